@@ -1,0 +1,1 @@
+"""Reading experiments into validated trial arrays."""

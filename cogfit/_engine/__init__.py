@@ -1,0 +1,1 @@
+"""Running a model's equations over trials, for many parameter vectors at once."""

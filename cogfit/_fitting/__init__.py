@@ -1,0 +1,1 @@
+"""Finding each participant's best parameters."""

@@ -1,0 +1,1 @@
+"""Results, and what can be concluded from them."""

@@ -1,0 +1,1 @@
+"""Built-in choice rules, one a file."""

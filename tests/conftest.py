@@ -1,0 +1,34 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import cogfit
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=25,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder with real data (data/) and reference values (reference/)."""
+    if not (SHARED / "data").is_dir():
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop("the real data are not in ../shared, beside the checkout")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def speekenbrink(shared):
+    path = shared / "data" / "speekenbrink2015.csv"
+    return cogfit.read(path, subject="id2", choice="deck", reward="payoff")
