@@ -3,7 +3,7 @@
 import functools
 import hashlib
 from collections.abc import Hashable, Iterable
-from typing import Self
+from typing import Any, Self
 
 import attrs
 import numpy as np
@@ -14,6 +14,17 @@ from cogfit._interfaces.errors import DataError, suggest
 
 NO_CHOICE = -1
 _PER_TRIAL = ("row", "choice", "target", "reward", "reset", "context", "offered", "outcomes")
+_DTYPES = {
+    "offsets": np.int64,
+    "row": np.int64,
+    "choice": np.int32,
+    "target": np.int32,
+    "reward": np.float64,
+    "reset": np.bool_,
+    "context": np.int32,
+    "offered": np.bool_,
+    "outcomes": np.float64,
+}
 
 
 @attrs.frozen(eq=False, kw_only=True, slots=False)
@@ -40,6 +51,14 @@ class Dataset:
     # Starting points follow these, so they are computed once and kept through `select`.
     reward_centre: float
     reward_scale: float
+    reading: dict[str, Any] = attrs.field(factory=dict)  # how it was read, as plain JSON values
+
+    def __attrs_post_init__(self) -> None:
+        for name, dtype in _DTYPES.items():
+            if (values := getattr(self, name)) is not None:
+                frozen = np.ascontiguousarray(values, dtype=dtype).view()
+                frozen.flags.writeable = False
+                object.__setattr__(self, name, frozen)
 
     @property
     def lengths(self) -> Ints:
@@ -75,7 +94,9 @@ class Dataset:
         positions = self.subjects.get_indexer(labels)
         if (positions < 0).any():
             unknown = labels[int(np.argmin(positions))]
-            raise DataError(f"There is no participant {unknown!r}. {suggest(unknown, self.subjects)}")
+            raise DataError(
+                f"There is no participant {unknown!r}. {suggest(unknown, self.subjects)}"
+            )
         return self.take(positions)
 
     def take(self, positions: Ints) -> Self:
@@ -84,7 +105,9 @@ class Dataset:
         offsets = np.concatenate([[0], np.cumsum(lengths)])
         trials = np.arange(offsets[-1]) + np.repeat(self.offsets[positions] - offsets[:-1], lengths)
         arrays = {
-            name: values[trials] for name in _PER_TRIAL if (values := getattr(self, name)) is not None
+            name: values[trials]
+            for name in _PER_TRIAL
+            if (values := getattr(self, name)) is not None
         }
         kept, arrays["row"] = np.unique(arrays["row"], return_inverse=True)
         return attrs.evolve(
@@ -101,7 +124,8 @@ class Dataset:
         arrays = [a for name in _PER_TRIAL[1:] if (a := getattr(self, name)) is not None]
         table = np.nan_to_num(np.column_stack(arrays).astype("<f8"), nan=np.inf) + 0.0
         return tuple(
-            hashlib.sha256(part.tobytes()).hexdigest() for part in np.split(table, self.offsets[1:-1])
+            hashlib.sha256(part.tobytes()).hexdigest()
+            for part in np.split(table, self.offsets[1:-1])
         )
 
     @functools.cached_property

@@ -1,0 +1,76 @@
+"""Building a Dataset from trials that are already coded and in order."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cogfit._data.dataset import NO_CHOICE, Dataset
+from cogfit._interfaces.arrays import Bools, Floats, Ints
+
+
+def build_dataset(
+    *,
+    frame: pd.DataFrame,
+    subjects: Iterable[Hashable],
+    options: Iterable[Hashable],
+    offsets: Ints,
+    choice: Ints,
+    reward: Floats,
+    row: Ints | None = None,
+    reset: Bools | None = None,
+    forced: Bools | None = None,
+    contexts: Iterable[Hashable] = (),
+    context: Ints | None = None,
+    offered: Bools | None = None,
+    outcomes: Floats | None = None,
+    reading: Mapping[str, Any] | None = None,
+) -> Dataset:
+    """A Dataset from arrays that hold each participant's trials together and in order.
+
+    `row` defaults to the order of `frame`. Missed trials lose their rewards, since they teach
+    nothing. The Dataset takes over the arrays and makes them read-only.
+    """
+    missed = choice == NO_CHOICE
+    reward = np.where(missed, np.nan, reward)
+    shown = reward
+    if outcomes is not None:
+        shown = outcomes = np.where(missed[:, None], np.nan, outcomes)
+        answered = np.flatnonzero(~missed)
+        chosen = answered, choice[answered]
+        # The chosen option's outcome is the reward, whichever of the two was given.
+        reward[answered] = outcomes[chosen] = np.where(
+            np.isnan(reward[answered]), outcomes[chosen], reward[answered]
+        )
+    starts = np.zeros(len(choice), dtype=bool) if reset is None else np.array(reset, dtype=bool)
+    starts[offsets[:-1]] = True
+    centre, scale = _centre_and_scale(shown)
+    return Dataset(
+        frame=frame,
+        subjects=pd.Index(subjects, name="subject", tupleize_cols=False),
+        options=tuple(options),
+        contexts=tuple(contexts),
+        offsets=offsets,
+        row=np.arange(len(choice)) if row is None else row,
+        choice=choice,
+        target=choice if forced is None else np.where(forced, NO_CHOICE, choice),
+        reward=reward,
+        reset=starts,
+        context=context,
+        offered=offered,
+        outcomes=outcomes,
+        reward_centre=centre,
+        reward_scale=scale,
+        reading=dict(reading or {}),
+    )
+
+
+def _centre_and_scale(rewards: Floats) -> tuple[float, float]:
+    # Sorting makes the sums, to the last bit, independent of the order of rows.
+    shown = np.sort(rewards[~np.isnan(rewards)]) + 0.0
+    if not len(shown):
+        return 0.0, 1.0
+    if shown[0] == shown[-1]:
+        return float(shown[0]), float(abs(shown[0])) or 1.0
+    return float(shown.mean()), float(shown.std()) or 1.0
