@@ -9,7 +9,11 @@ import attrs
 import numpy as np
 import pandas as pd
 
+from cogfit._data.labels import as_list, list_labels, plain_label
+from cogfit._data.numbers import NumberStyle
+from cogfit._data.table import Table
 from cogfit._interfaces.arrays import Bools, Floats, Ints
+from cogfit._interfaces.display import Summarised, Summary, format_number
 from cogfit._interfaces.errors import DataError, suggest
 
 NO_CHOICE = -1
@@ -27,8 +31,8 @@ _DTYPES = {
 }
 
 
-@attrs.frozen(eq=False, kw_only=True, slots=False)
-class Dataset:
+@attrs.frozen(eq=False, kw_only=True, slots=False, repr=False)
+class Dataset(Summarised):
     """Participants' trials, as `cogfit.read` understood them.
 
     The arrays hold each participant's trials together and in order: participant `i` has
@@ -85,22 +89,39 @@ class Dataset:
         return self.sum_by_subject(self.scored * np.log(np.maximum(n_offered, 1)))
 
     def column(self, name: str) -> Floats:
-        """A numeric column of the input, in trial order."""
-        return self.frame[name].to_numpy(dtype=float)[self.row]
+        """A numeric column of the input, in trial order, with NaN for its empty cells."""
+        marks = frozenset(self.reading.get("decimal_marks", ()))
+        table = Table(self.frame, NumberStyle(self.reading.get("decimal"), marks))
+        column = table.lookup(name)
+        if column is None:
+            raise DataError(
+                f"The data have no column {name!r}. {suggest(name, self.frame.columns)}"
+            )
+        return table.numbers(column)[self.row]
+
+    def subject_frame(self, position: int) -> pd.DataFrame:
+        """One participant's rows of the input, in trial order."""
+        position = range(len(self.subjects))[position]
+        return self.frame.iloc[self.row[self.offsets[position] : self.offsets[position + 1]]]
 
     def select(self, subjects: Hashable | Iterable[Hashable]) -> Self:
         """Some of the participants, with the full set of options and the same reward scale."""
-        labels = list(subjects) if pd.api.types.is_list_like(subjects) else [subjects]
-        positions = self.subjects.get_indexer(labels)
-        if (positions < 0).any():
-            unknown = labels[int(np.argmin(positions))]
-            raise DataError(
-                f"There is no participant {unknown!r}. {suggest(unknown, self.subjects)}"
-            )
-        return self.take(positions)
+        # IDs are matched as text, so that "4" from a command line finds participant 4.
+        known = {str(plain_label(label)): i for i, label in enumerate(self.subjects)}
+        positions: dict[int, None] = {}
+        for label in as_list(subjects):
+            position = known.get(str(plain_label(label)))
+            if position is None:
+                raise DataError(f"There is no participant {label!r}. {suggest(label, known)}")
+            if position in positions:
+                raise DataError(f"Participant {label!r} is selected twice. List each one once.")
+            positions[position] = None
+        if not positions:
+            raise DataError("No participant is selected. List at least one.")
+        return self.take(np.array(list(positions)))
 
     def take(self, positions: Ints) -> Self:
-        """Participants by position."""
+        """Participants by position. Unlike `select`, this may repeat them."""
         lengths = self.lengths[positions]
         offsets = np.concatenate([[0], np.cumsum(lengths)])
         trials = np.arange(offsets[-1]) + np.repeat(self.offsets[positions] - offsets[:-1], lengths)
@@ -134,3 +155,54 @@ class Dataset:
         people = sorted(zip(map(str, self.subjects), self.subject_fingerprints, strict=True))
         labels = [list(map(str, self.options)), list(map(str, self.contexts))]
         return hashlib.sha256(repr((labels, people)).encode()).hexdigest()
+
+    def summary(self) -> Summary:
+        n_subjects, n_trials = len(self.subjects), len(self.choice)
+        missed = self.choice == NO_CHOICE
+        answered = self.choice[~missed]
+        times = np.bincount(answered, minlength=len(self.options))
+        shown = self.reward[~np.isnan(self.reward)]
+        notes = [
+            f"Participants: {list_labels(self.subjects.tolist(), 6)}",
+            f"Trials each: {_span(self.lengths)}",
+            "Options (times chosen): "
+            + ", ".join(f"{o!r} ({n:,})" for o, n in zip(self.options[:12], times, strict=False))
+            + (f", ... {len(self.options)} in all" if len(self.options) > 12 else ""),
+            f"Missed trials: {missed.sum():,}",
+        ]
+        if forced := len(answered) - self.scored.sum():
+            notes.append(f"Forced trials: {forced:,}")
+        resets = self.sum_by_subject(self.reset.astype(np.int64)) - 1
+        notes.append(
+            f"Resets: {_span(resets)} for each participant" if resets.any() else "Resets: none"
+        )
+        notes.append(f"Rewards: {_span(shown)}" if len(shown) else "Rewards: none")
+        if 0 < len(shown) < len(answered):
+            notes.append(f"Choices without a reward: {len(answered) - len(shown):,}")
+        if self.contexts:
+            notes.append(f"Contexts: {list_labels(self.contexts)}")
+        if self.offered is not None:
+            notes.append(f"Options on offer in a trial: {_span(self.offered.sum(axis=1))}")
+        if self.outcomes is not None and len(answered):
+            n_shown = np.isfinite(self.outcomes[~missed]).sum(axis=1)
+            notes.append(f"Outcomes shown in a trial: {_span(n_shown)}")
+        if len(silent := self.subjects[self.n_scored == 0]):
+            notes.append(f"Participants with no scored trial: {list_labels(silent.tolist())}")
+        if dropped := self.reading.get("rows_dropped"):
+            notes.append(f"Rows dropped by where=: {dropped:,}")
+        roles = [
+            f"{role}={list_labels(as_list(columns))}"
+            for role in ("subject", "choice", "reward", "trial", "reset", "context")
+            if (columns := self.reading.get(role))
+        ]
+        if roles:
+            notes.append(f"Columns: {'; '.join(roles)}")
+        title = f"Dataset of {n_subjects:,} participant{'s' * (n_subjects != 1)}"
+        return Summary(f"{title} and {n_trials:,} trial{'s' * (n_trials != 1)}", notes)
+
+
+def _span(values: np.ndarray) -> str:
+    ends = dict.fromkeys([values.min().item(), values.max().item()])
+    return " to ".join(
+        f"{int(x):,}" if x == int(x) and abs(x) < 1e15 else format_number(x) for x in ends
+    )

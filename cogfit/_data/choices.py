@@ -1,0 +1,224 @@
+"""Coding choices, offers and outcomes, and refusing labels that may not be options."""
+
+import itertools
+import re
+import unicodedata
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+from cogfit._data.labels import (
+    code_labels,
+    distinct,
+    list_labels,
+    option_label,
+    recode,
+    sort_labels,
+)
+from cogfit._data.limits import MAX_OPTIONS, check_limit
+from cogfit._data.table import Table
+from cogfit._interfaces.arrays import Bools, Floats, Ints
+from cogfit._interfaces.errors import DataError
+
+_LIKE_A_MISS = re.compile(
+    r"(?i)none|null|undefined|n/?a|nan|miss(ed|ing)?|time[d _-]*out|too[ _-]*(slow|late)|nr"
+    r"|no[ _-]*(resp(onse)?|answer|choice|key)|omi(t|tted|ssion)|#\w.*[!?]|\[\]|-+|\.|\?+|\s"
+)
+
+
+@attrs.frozen(eq=False)
+class Choices:
+    """What was chosen, offered and shown, in the order of the table's rows."""
+
+    options: list[Hashable]
+    choice: Ints
+    reward: Floats
+    offered: Bools | None
+    outcomes: Floats | None
+
+
+def code_choices(
+    table: Table,
+    *,
+    choice: Hashable,
+    reward: Hashable | None,
+    options: Sequence[Any] | None,
+    missing: Sequence[Any],
+    offered: Sequence[Hashable],
+    outcomes: Mapping[Any, Hashable],
+) -> Choices:
+    misses = {option_label(code) for code in missing}
+    columns = {name: _code_column(table, name, misses) for name in [choice, *offered]}
+    shown = {option_label(option): column for option, column in outcomes.items()}
+    seen = {label for _, labels in columns.values() for label in labels}.union(shown)
+    if options is None:
+        listed = sort_labels(seen)
+        check_limit(len(listed), MAX_OPTIONS, "options", "Check offered= and outcomes=.")
+        _check_labels(table, columns, listed)
+    else:
+        listed = [option_label(option) for option in options]
+        _check_listed(table, columns, listed, misses, shown)
+    coded = {name: recode(codes, labels, listed) for name, (codes, labels) in columns.items()}
+    chosen = coded[choice]
+    answered = chosen >= 0
+    if not answered.any():
+        raise DataError(f"Column {choice!r} holds no choices. Check choice=, missing= and where=.")
+
+    # Whatever stands beside a missed choice is never used, so it need not be a number.
+    rewards = np.full(len(table), np.nan) if reward is None else table.numbers(reward, answered)
+    feedback = None
+    if shown:
+        feedback = np.full((len(table), len(listed)), np.nan)
+        for option, column in shown.items():
+            feedback[:, listed.index(option)] = table.numbers(column, answered)
+        own = feedback[np.arange(len(table)), chosen]
+        table.refuse(
+            np.abs(own - rewards) > 1e-6 * np.maximum(np.abs(own), np.abs(rewards)),
+            f"Column {reward!r} differs from the chosen option's column in outcomes=",
+            "Check which column belongs to which option, or use outcomes= alone with reward=False.",
+        )
+        rewards = np.where(np.isnan(rewards), own, rewards)
+    if options is None and (reward is not None or shown):
+        _check_rewarded(table, choice, listed, chosen, rewards)
+    on_offer = _offers(table, choice, chosen, [coded[n] for n in offered], len(listed))
+    return Choices(listed, chosen, rewards, on_offer, feedback)
+
+
+def _code_column(
+    table: Table, name: Hashable, misses: set[Hashable]
+) -> tuple[Ints, list[Hashable]]:
+    cells = table.frame[name]
+    what = f"different values in column {name!r}", "Is it the column that names the option?"
+    if len(cells) > 10_000:  # a column of times is refused before each value is spelled
+        check_limit(len(distinct(cells[:10_000])[1]), 10 * MAX_OPTIONS, *what)
+    codes, labels = code_labels(cells, lambda v: None if (x := option_label(v)) in misses else x)
+    check_limit(len(labels), MAX_OPTIONS, *what)
+    return codes, labels
+
+
+def _refuse_label(
+    table: Table,
+    columns: Mapping[Hashable, tuple[Ints, list[Hashable]]],
+    label: Hashable,
+    problem: str,
+    remedy: str,
+) -> None:
+    for name, (codes, labels) in columns.items():
+        if label in labels:
+            table.refuse(codes == labels.index(label), f"Column {name!r} has {problem}", remedy)
+    raise DataError(f"outcomes= has {problem}. {remedy}")
+
+
+def _either(label: Hashable, options: Sequence[Hashable]) -> str:
+    return (
+        f"If it means no response, add it to missing=[{label!r}]; if it is an option, list them "
+        f"all: options=[{list_labels(options)}]."
+    )
+
+
+def _check_listed(
+    table: Table,
+    columns: Mapping[Hashable, tuple[Ints, list[Hashable]]],
+    options: list[Hashable],
+    misses: set[Hashable],
+    shown: Mapping[Hashable, Hashable],
+) -> None:
+    check_limit(len(options), MAX_OPTIONS, "labels in options=", "List only the options.")
+    if len(options) < 2 or len(set(options)) < len(options) or None in options:
+        raise DataError(
+            f"options= needs two or more different labels, not [{list_labels(options)}]."
+        )
+    if both := misses.intersection(options):
+        raise DataError(f"{list_labels(both)} is in both options= and missing=. Choose one.")
+    for labels in (*(labels for _, labels in columns.values()), shown):
+        for label in labels:
+            if label not in options:
+                problem = f"{label!r}, which is not among options=[{list_labels(options)}]"
+                remedy = f"Add it there, or to missing=[{label!r}] if it means no response."
+                _refuse_label(table, columns, label, problem, remedy)
+
+
+def _check_labels(
+    table: Table,
+    columns: Mapping[Hashable, tuple[Ints, list[Hashable]]],
+    options: list[Hashable],
+) -> None:
+    numbers = [label for label in options if isinstance(label, int | float)]
+    whole = [label for label in numbers if isinstance(label, int)]
+    signed = numbers == [-1, 1]
+    spellings: dict[str, Hashable] = {}
+    for label in options:
+        if isinstance(label, str):
+            odd = _LIKE_A_MISS.fullmatch(label) or len(numbers) >= max(len(options) - 1, 2)
+        else:
+            odd = label in whole[:1] and whole[0] < 0 and len(options) > 1 and not signed
+        if odd:
+            problem = f"{label!r}, which looks like a code for a missed trial"
+            _refuse_label(table, columns, label, problem, _either(label, options))
+        key = unicodedata.normalize("NFKC", str(label)).casefold().rstrip(".")
+        if spellings.setdefault(key, label) != label:
+            problem = f"{label!r}, which is nearly the same as {spellings[key]!r}"
+            remedy = "Spell them alike (derive= can), or list them both in options=."
+            _refuse_label(table, columns, label, problem, remedy)
+    if len(options) == 1:
+        problem = f"only one option, {options[0]!r}"
+        _refuse_label(table, columns, options[0], problem, "List all the options in options=.")
+    if len(numbers) - len(whole) > 10:
+        problem = f"{len(numbers)} different numbers, most with decimals"
+        remedy = "Name the column of choices with choice=, or list the options in options=."
+        _refuse_label(table, columns, numbers[0], problem, remedy)
+    if len(whole) == len(numbers) and not signed:
+        for below, label in itertools.pairwise(whole):
+            if label - below > 1:
+                problem = f"a gap in its labels, from {below} to {label}"
+                remedy = (
+                    f"If one of them means no response, add it to missing=; otherwise list all "
+                    f"the options, chosen or not, in options=. Seen: {list_labels(options)}."
+                )
+                _refuse_label(table, columns, label, problem, remedy)
+
+
+def _check_rewarded(
+    table: Table, column: Hashable, options: list[Hashable], choice: Ints, reward: Floats
+) -> None:
+    shown = ~np.isnan(reward)
+    if not shown.any():
+        raise DataError(
+            "No choice has a reward. Check reward=, or give reward=False if none was shown."
+        )
+    times = np.bincount(choice + 1, minlength=len(options) + 1)[1:]
+    never = (times > 0) & (np.bincount(choice[shown], minlength=len(options)) == 0)
+    if options[:3] == [0, 1, 2] and times[0] and (others := reward[shown & (choice > 0)]).size:
+        # Beside 1 and 2, a 0 that only ever pays 0, against long odds, is a miss.
+        odds = ((np.sum(others == 0) + 1) / (len(others) + 1)) ** times[0]
+        never[0] |= odds < 0.01 and not np.nansum(np.abs(reward[choice == 0]))
+    if never.any():
+        label = options[never.argmax()]
+        table.refuse(
+            choice == never.argmax(),
+            f"Column {column!r} has {label!r}, which never has a reward",
+            _either(label, options),
+        )
+
+
+def _offers(
+    table: Table, column: Hashable, choice: Ints, offers: list[Ints], n_options: int
+) -> Bools | None:
+    if not offers:
+        return None
+    rows = np.arange(len(table))
+    offered = np.zeros((len(table), n_options + 1), dtype=bool)  # empty cells mark the last column
+    for codes in offers:
+        offered[rows, codes] = True
+    table.refuse(
+        (choice >= 0) & ~offered[rows, choice],
+        f"Column {column!r} has a choice that was not on offer",
+        "The columns of offered= must use the same labels as the choices; derive= can turn a "
+        "key or a side into the option that it stood for.",
+    )
+    offered = offered[:, :-1]
+    # A missed trial may record no offer, and probabilities need some option to fall on.
+    offered[~offered.any(axis=1)] = True
+    return offered

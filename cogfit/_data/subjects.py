@@ -1,0 +1,65 @@
+"""Deciding who made each choice."""
+
+import re
+from collections.abc import Hashable
+
+import numpy as np
+import pandas as pd
+
+from cogfit._data.labels import WHOLE, code_labels, list_labels, plain_label
+from cogfit._data.sources import file_labels
+from cogfit._data.table import Table
+from cogfit._interfaces.arrays import Ints
+from cogfit._interfaces.errors import DataError
+
+_LIKE_AN_ID = re.compile(
+    r"(?i)^(id\d*|[psu]id|pp[nt]?|sub|sub_?(id|no|num|nr)|name)$"
+    r"|subj|partic|prolific|worker|person|patient|animal|^(rat|mouse|monkey|user)_?(id)?$"
+)
+_FOOTER = re.compile(r"(?i)(grand )?(totals?|sum|mean|average):?|\W+")
+
+
+def code_subjects(table: Table, column: Hashable | None) -> tuple[Ints, list[Hashable]]:
+    """Each row's participant, and the participants' IDs in order of appearance.
+
+    Without a column, each file is one participant, and a DataFrame is participant 1.
+    """
+    if column is None:
+        if not table.files:
+            return np.zeros(len(table), dtype=np.int64), [1]
+        codes, names = code_labels(pd.Series(file_labels(table)), str)
+        plain = all(WHOLE.fullmatch(name) and name.isdigit() for name in map(str, names))
+        return codes, [int(str(name)) for name in names] if plain else names
+    cells = table.frame[column]
+    codes, labels = code_labels(cells, _identifier)
+    table.refuse_empty(codes < 0, column, "subject")
+    if len({str(label) for label in labels}) < len(labels):  # 4 beside "4"
+        codes, labels = code_labels(cells, lambda value: str(_identifier(value)))
+    last = labels[codes[-1]]
+    if isinstance(last, str) and _FOOTER.fullmatch(last) and (codes == codes[-1]).sum() == 1:
+        table.fail(
+            np.array([len(table) - 1]),
+            f"Column {column!r} ends with {last!r}, which looks like a footer",
+            f'Delete the row, or drop it with where="`{column}` != {last!r}".',
+        )
+    return codes, labels
+
+
+def _identifier(value: object) -> Hashable:
+    label = plain_label(value)
+    return None if label == " " else label
+
+
+def check_one_subject(table: Table) -> None:
+    """Refuse to take a file for one participant if some column seems to name several."""
+    file = np.zeros(len(table), dtype=np.int64) if table.file is None else table.file
+    for column in table.frame.columns:
+        if column != table.file_column and _LIKE_AN_ID.search(str(column)):
+            codes, labels = code_labels(table.frame[column].astype(str), str)
+            pairs = np.unique((file * len(labels) + codes)[codes >= 0])
+            if len(np.unique(pairs // max(len(labels), 1))) < len(pairs) < len(table):
+                raise DataError(
+                    f"No subject column was named, and {column!r} has several values "
+                    f"({list_labels(labels, 4)}). Give subject={column!r}, or subject=False if "
+                    "each file or DataFrame is one participant."
+                )

@@ -1,0 +1,109 @@
+"""Turning the two-step task's one row a trial into one row a decision."""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from cogfit._data.cells import type_columns
+from cogfit._data.expressions import Expression, evaluate
+from cogfit._data.labels import as_list, code_labels, list_labels, option_label, recode, sort_labels
+from cogfit._data.layout import Format
+from cogfit._data.sources import Source, is_typed, load_table
+from cogfit._data.subjects import check_one_subject, code_subjects
+from cogfit._data.table import USUAL_NAMES, Table, fold
+from cogfit._interfaces.arrays import Ints
+from cogfit._interfaces.errors import DataError
+
+
+def from_two_step(
+    source: Source,
+    *,
+    subject: str | None = None,
+    first_choice: str = "choice_1",
+    second_choice: str = "choice_2",
+    state: str = "state",
+    reward: str | None = None,
+    trial: str | None = None,
+    missing: Sequence[Hashable] | None = None,
+    where: Expression | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    sheet: str | int | None = None,
+) -> pd.DataFrame:
+    """A table for `read(..., context="context")`, with a row for each of a trial's decisions.
+
+    Its columns are `subject`; `trial`, which orders the decisions, and `task_trial`, the source's
+    number (if it has one); `stage`; `context` (1 at the first stage, 2 and 3 for the sorted labels
+    of `state`); `choice` (1 and 2 for each stage's sorted labels, empty if missed); `reward` (0 at
+    the first stage); `complete` (both choices and the state are known); and the source's others.
+    A trial whose second state is unknown has no second row. `missing` lists the codes that mean
+    no choice or no state, and the other arguments are those of `read`.
+    """
+    form = Format(
+        separator=separator,
+        decimal=decimal,
+        encoding=encoding,
+        sheet=sheet,
+        expected=frozenset(map(fold, [first_choice, second_choice, state])),
+        identifiers=frozenset(map(fold, as_list(subject) or USUAL_NAMES["subject"])),
+    )
+    table = load_table(source, form)
+    table = table.keep(table.frame.notna().any(axis=1).to_numpy())
+    if where is not None:
+        table = table.keep(table.flags(evaluate(table, where, "where"), "where"))
+        table = table if is_typed(table) else type_columns(table, form.identifiers)
+    if not len(table):
+        raise DataError("There are no trials. Check the source and where=.")
+    subject_column = table.usual("subject") if subject is None else table.find(subject, "subject")
+    trial_column = table.usual("trial") if trial is None else table.find(trial, "trial")
+    reward_column = table.usual("reward") if reward is None else table.find(reward, "reward")
+    if subject_column is None:
+        check_one_subject(table)
+    person, people = code_subjects(table, subject_column)
+    misses = {option_label(code) for code in as_list(missing)}
+    first = _one_of_two(table, first_choice, "first_choice", misses)
+    second = _one_of_two(table, second_choice, "second_choice", misses)
+    reached = _one_of_two(table, state, "state", misses)
+    paid = table.numbers(
+        table.find("reward", "reward") if reward_column is None else reward_column,
+        (second >= 0) & (reached >= 0),
+    )
+
+    row, later = np.nonzero(np.column_stack([np.ones(len(table), dtype=bool), reached >= 0]))
+    chosen = np.where(later, second[row], first[row])
+    columns = {"subject": pd.Index(people, tupleize_cols=False)[person[row]]}
+    if trial_column is not None:
+        numbers = table.numbers(trial_column)
+        table.refuse_empty(np.isnan(numbers), trial_column, "trial")
+        # Numbers that repeat in the source repeat here, for `read` to ask about resets.
+        columns["trial"] = 2 * np.unique(numbers, return_inverse=True)[1][row] + 1 + later
+        columns["task_trial"] = table.frame[trial_column].array[row]
+    columns |= {
+        "stage": later + 1,
+        "context": np.where(later, reached[row] + 2, 1),
+        "choice": pd.arrays.IntegerArray(chosen + 1, chosen < 0),
+        "reward": np.where(chosen < 0, np.nan, np.where(later, paid[row], 0.0)),
+        "complete": ((first >= 0) & (second >= 0) & (reached >= 0))[row],
+    }
+    replaced = [c for c in (subject_column, trial_column, reward_column) if c is not None]
+    others = table.frame.drop(columns=replaced).iloc[row].reset_index(drop=True)
+    others = others.rename(columns=lambda name: f"source_{name}" if name in columns else name)
+    return pd.concat([pd.DataFrame(columns), others], axis=1)
+
+
+def _one_of_two(table: Table, name: str, argument: str, misses: set[Hashable]) -> Ints:
+    """0 and 1 for a column's two sorted labels, and -1 for a miss."""
+    column = table.find(name, argument)
+    codes, labels = code_labels(table.frame[column])
+    pair = sort_labels(set(labels) - misses)
+    usual: list[Hashable] = [2, 3] if argument == "state" else [1, 2]
+    if len(pair) == 1 and set(labels) <= set(usual):  # everyone kept to one
+        pair = usual
+    if len(pair) != 2:
+        raise DataError(
+            f"Column {column!r} should have two labels for {argument}=, but has "
+            f"[{list_labels(pair)}]. List the codes that mean a miss, and only those, in missing=."
+        )
+    return recode(codes, labels, pair)
