@@ -1,0 +1,57 @@
+"""What fitting and inference ask of a model and a dataset, however it is computed."""
+
+import abc
+import copy
+from typing import Self
+
+import numpy as np
+
+from cogfit._data.dataset import Dataset
+from cogfit._interfaces.arrays import Floats, Ints
+from cogfit._interfaces.problems import Derivatives
+from cogfit._model.layout import Layout
+from cogfit._model.model import Model
+
+
+class Likelihood(abc.ABC):
+    """Negative log-likelihoods of lanes: participant `subjects[i]` with parameters `theta[i]`.
+
+    Participants go by position and parameters are on the natural scale. A lane's result does
+    not depend on the other lanes. Derivatives are by the positions `free` of `theta`.
+    """
+
+    def __init__(self, model: Model, data: Dataset) -> None:
+        self.model, self.data = model, data
+        self.layout = Layout(model, data.options)
+        #: Why a participant's likelihood could not be computed, where that is known.
+        self.errors: dict[int, str] = {}
+
+    def fixing(self, model: Model) -> Self:
+        """The same computation, for a model that differs only in what it fixes."""
+        other = copy.copy(self)
+        other.model, other.layout = model, Layout(model, self.data.options)
+        return other
+
+    @abc.abstractmethod
+    def nll(self, subjects: Ints, theta: Floats) -> Floats: ...
+
+    @abc.abstractmethod
+    def information(self, subjects: Ints, theta: Floats, free: tuple[int, ...]) -> Derivatives:
+        """The value, the gradient and, if it can be had, the Fisher information."""
+
+    def pooled_information(self, theta: Floats, free: tuple[int, ...]) -> Floats:
+        """For each row of `theta`, a matrix that is singular along what no data here can tell."""
+        count = len(self.data.subjects)
+        lanes = np.tile(np.arange(count), len(theta)), np.repeat(theta, count, axis=0)
+        each = self.information(*lanes, free).curvature
+        assert each is not None, "a likelihood without Fisher information overrides this method"
+        each = np.where(np.isfinite(each).all(axis=(1, 2), keepdims=True), each, 0)
+        return each.reshape(len(theta), count, len(free), len(free)).sum(axis=1)
+
+    @abc.abstractmethod
+    def hessian(self, subjects: Ints, theta: Floats, free: tuple[int, ...]) -> Derivatives:
+        """The value, the gradient and the Hessian."""
+
+    @abc.abstractmethod
+    def trials(self, theta: Floats) -> dict[str, Floats]:
+        """What `Step.describe` gives for each trial, from one row of `theta` a participant."""

@@ -1,0 +1,51 @@
+"""Spreading work over the machine's cores. Compiled kernels release the interpreter's lock."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+_worker = threading.local()
+
+
+def core_count() -> int:
+    """The cores that this process may use, which on a cluster are fewer than the node has."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def stop_if_cancelled() -> None:
+    """End a worker's job if whoever waited for it has gone, as after Ctrl-C."""
+    if hasattr(_worker, "cancelled") and _worker.cancelled.is_set():
+        raise CancelledError
+
+
+def finish_on_threads(
+    function: Callable[[T], R], items: Sequence[T], threads: int | None = None
+) -> Iterator[tuple[T, R]]:
+    """Each item with its result, as they finish. Work begun inside a worker stays on it."""
+    if (
+        len(items) <= 1
+        or hasattr(_worker, "cancelled")
+        or (threads := threads or core_count()) == 1
+    ):
+        for item in items:
+            stop_if_cancelled()
+            yield item, function(item)
+        return
+    cancelled = threading.Event()
+    pool = ThreadPoolExecutor(threads, initializer=lambda: setattr(_worker, "cancelled", cancelled))
+    try:
+        futures = {pool.submit(function, item): item for item in items}
+        for future in as_completed(futures):
+            yield futures[future], future.result()
+    finally:
+        cancelled.set()
+        pool.shutdown(cancel_futures=True)
+
+
+def map_on_threads(function: Callable[[T], None], items: Sequence[T]) -> None:
+    for _ in finish_on_threads(function, items):
+        pass

@@ -1,0 +1,60 @@
+"""What a fit minimises, as a function of search coordinates."""
+
+import attrs
+import numpy as np
+
+from cogfit._engine.likelihood import Likelihood
+from cogfit._fitting.space import Space
+from cogfit._interfaces.arrays import Floats, Ints
+from cogfit._interfaces.problems import Derivatives, Problems
+
+
+@attrs.frozen(eq=False)
+class Objective:
+    """Participants' negative log-likelihoods. Row `i` of `u` is for participant `which[i]`."""
+
+    likelihood: Likelihood
+    space: Space
+
+    def value(self, which: Ints, u: Floats) -> Floats:
+        return self.value_at(which, self.space.to_natural(u))
+
+    def value_at(self, which: Ints, theta: Floats) -> Floats:
+        """The value at natural parameters, which may lie exactly on a bound."""
+        return self.likelihood.nll(which, theta)
+
+    def derivatives(self, which: Ints, u: Floats) -> Derivatives:
+        """With the Fisher information as the curvature, if the likelihood has one."""
+        natural = self.likelihood.information(which, self.space.to_natural(u), self.space.free)
+        return _chain(natural, self.space.slopes(u))
+
+    def hessian(self, which: Ints, u: Floats) -> Derivatives:
+        """With the Hessian by the search coordinates as the curvature."""
+        natural = self.likelihood.hessian(which, self.space.to_natural(u), self.space.free)
+        value, gradient, curvature = _chain(natural, self.space.slopes(u))
+        assert curvature is not None
+        step, diagonal = 1e-5, np.arange(u.shape[1])
+        bends = (self.space.slopes(u + step) - self.space.slopes(u - step)) / (2 * step)
+        curvature[:, diagonal, diagonal] += natural.gradient * bends
+        return Derivatives(value, gradient, curvature)
+
+    def problems(self, subjects: Ints, seed: int) -> Problems:
+        """One problem for each entry of `subjects`, which may repeat."""
+        space = self.space
+        names = ("lower", "upper", "start_lower", "start_upper")
+        return Problems(
+            functions=self,
+            ids=subjects,
+            **{name: np.tile(getattr(space, name), (len(subjects), 1)) for name in names},
+            integer=space.integer,
+            differentiable=self.likelihood.model.differentiable,
+            seed=seed,
+        )
+
+
+def _chain(natural: Derivatives, slopes: Floats) -> Derivatives:
+    value, gradient, curvature = natural
+    with np.errstate(invalid="ignore", over="ignore"):
+        if curvature is not None:
+            curvature = curvature * slopes[:, :, None] * slopes[:, None, :]
+        return Derivatives(value, gradient * slopes, curvature)

@@ -1,0 +1,114 @@
+"""The result of a fit, and the function that makes one."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+import pandas as pd
+
+from cogfit._data.dataset import Dataset
+from cogfit._data.read import read
+from cogfit._fitting.estimate import estimate
+from cogfit._fitting.execution import Execution
+from cogfit._fitting.redundancy import Direction
+from cogfit._fitting.solve import choose_optimizer, whole_number
+from cogfit._inference.fit_summary import summarise
+from cogfit._inference.trials import trial_table
+from cogfit._interfaces.display import Summarised, Summary
+from cogfit._interfaces.optimizer import Optimizer
+from cogfit._model.model import Model, as_model
+
+
+@attrs.frozen(eq=False, repr=False, kw_only=True)
+class Fit(Summarised):
+    """A model's best parameters for each participant.
+
+    Attributes:
+        table: By subject: each parameter, nll, k, n, aic, bic, status, and how many of the
+            `starts` searches were `hits` on the best value.
+        name: The model's name.
+        estimated: The parameters that were searched over.
+        directions: The ways in which the parameters that the user left free are redundant.
+        pinned: The values at which redundant parameters were held.
+        unidentified: Redundant parameters that were left free. Their estimates are arbitrary.
+    """
+
+    table: pd.DataFrame
+    name: str
+    model: Model
+    data: Dataset
+    optimizer: Optimizer
+    seed: int
+    estimated: tuple[str, ...]
+    directions: tuple[Direction, ...]
+    pinned: Mapping[str, float]
+    unidentified: tuple[str, ...]
+
+    def trials(self) -> pd.DataFrame:
+        """The input rows, with each trial's probabilities, beliefs and regressors beside them."""
+        return trial_table(self.model, self.data, self.table)
+
+    def intervals(
+        self, method: str = "profile", level: float = 0.95, **options: Any
+    ) -> pd.DataFrame:
+        """By subject and parameter: estimate, se, lower, upper, and a note on what is missing.
+
+        `method` is "profile" (likelihood), "wald" (from the Hessian) or "bootstrap".
+        """
+        from cogfit._inference.intervals import intervals
+
+        return intervals(self, method, level, **options)
+
+    def correlations(self) -> pd.DataFrame:
+        """The correlation of each pair of a participant's estimates, from the exact Hessian."""
+        from cogfit._inference.wald import correlations
+
+        return correlations(self)
+
+    def profile(self, parameter: str, values: Any = None) -> pd.DataFrame:
+        """Each participant's best `nll` with one parameter held at each of a range of values."""
+        from cogfit._inference.profile import profile
+
+        return profile(self, parameter, values)
+
+    def summary(self) -> Summary:
+        return summarise(self)
+
+
+def fit(
+    model: Model | str,
+    data: Any,
+    *,
+    optimizer: Optimizer | str | None = None,
+    starts: int | None = None,
+    seed: int = 0,
+    pin: bool = True,
+    executor: Any = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    progress: bool | None = None,
+) -> Fit:
+    """Find each participant's maximum-likelihood parameters.
+
+    Args:
+        model: A `Model` or a name such as "kalman+softmax".
+        data: A `Dataset`, or anything that `read` takes without further arguments.
+        optimizer: An optimizer or its name. The default adapts its effort to each participant.
+        starts: A fixed number of starting points.
+        seed: With the model and the data, it determines the result.
+        pin: Whether to hold redundant parameters at one value where that costs no likelihood.
+        executor: A Dask client or scheduler address. By default, this machine's cores.
+        checkpoint: A folder for finished participants, from which a killed run resumes.
+        progress: Whether to show a progress bar. By default, in a terminal or a notebook.
+    """
+    model, dataset = as_model(model), read(data)
+    chosen, seed = choose_optimizer(optimizer, starts), whole_number("seed", seed)
+    found = estimate(model, dataset, chosen, seed, pin, Execution(executor, checkpoint, progress))
+    return Fit(
+        name=model.name,
+        model=model,
+        data=dataset,
+        optimizer=chosen,
+        seed=seed,
+        **attrs.asdict(found, recurse=False),
+    )

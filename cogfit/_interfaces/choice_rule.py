@@ -1,0 +1,92 @@
+"""The interface of choice rules."""
+
+import abc
+from typing import ClassVar
+
+import attrs
+import numpy as np
+
+from cogfit._interfaces.arrays import Array, State
+from cogfit._interfaces.plugin import ModelPart
+from cogfit._interfaces.trial import Belief, Outcome, Params, Trial
+
+
+@attrs.frozen
+class ChoiceRule(ModelPart):
+    """How a belief becomes a choice: first a score for each option, then probabilities.
+
+    Wrappers step in between, so `sticky` and `biased` work with any rule. A rule's own state is
+    kept separately for each context.
+    """
+
+    kind: ClassVar[str] = "choice rule"
+
+    @property
+    def needs_variances(self) -> bool:
+        """Whether the rule reads `belief.variances`."""
+        return False
+
+    @property
+    def one_at_a_time(self) -> bool:
+        """Whether `log_probability` is much cheaper than `log_probabilities`, so fits use it."""
+        return False
+
+    def init(self, p: Params, trial: Trial) -> State:
+        """The rule's own state, such as a choice trace, before the first trial."""
+        return ()
+
+    @abc.abstractmethod
+    def scores(self, p: Params, state: State, belief: Belief, trial: Trial) -> Array:
+        """How attractive each option is."""
+
+    def log_probabilities(self, p: Params, scores: Array, belief: Belief, trial: Trial) -> Array:
+        """Each option's log probability, -inf if it is not on offer. By default a softmax."""
+        xp = scores.__array_namespace__()
+        scores = xp.where(trial.offered, scores, -xp.inf)
+        if xp is np:
+            scores = scores - scores.max()
+            return scores - np.log(np.exp(scores).sum())
+        import jax
+
+        return jax.nn.log_softmax(scores)
+
+    def log_probability(
+        self, p: Params, scores: Array, belief: Belief, trial: Trial, option: Array
+    ) -> Array:
+        """The log probability of one option that is on offer."""
+        return self.log_probabilities(p, scores, belief, trial)[option]
+
+    def update(self, p: Params, state: State, trial: Trial, outcome: Outcome) -> State:
+        """The rule's state after a choice. A reward that was not shown arrives as 0."""
+        return state
+
+
+@attrs.frozen
+class ChoiceRuleWrapper(ChoiceRule):
+    """A rule that changes another. Each method defers to `inner` until it is overridden."""
+
+    inner: ChoiceRule = attrs.field(validator=attrs.validators.instance_of(ChoiceRule))
+
+    @property
+    def one_at_a_time(self) -> bool:
+        keeps_probabilities = type(self).log_probabilities is ChoiceRuleWrapper.log_probabilities
+        return keeps_probabilities and self.inner.one_at_a_time
+
+    def init(self, p: Params, trial: Trial) -> State:
+        return self.inner.init(p.inner, trial)
+
+    def scores(self, p: Params, state: State, belief: Belief, trial: Trial) -> Array:
+        return self.inner.scores(p.inner, state, belief, trial)
+
+    def log_probabilities(self, p: Params, scores: Array, belief: Belief, trial: Trial) -> Array:
+        return self.inner.log_probabilities(p.inner, scores, belief, trial)
+
+    def log_probability(
+        self, p: Params, scores: Array, belief: Belief, trial: Trial, option: Array
+    ) -> Array:
+        if self.one_at_a_time:
+            return self.inner.log_probability(p.inner, scores, belief, trial, option)
+        return self.log_probabilities(p, scores, belief, trial)[option]
+
+    def update(self, p: Params, state: State, trial: Trial, outcome: Outcome) -> State:
+        return self.inner.update(p.inner, state, trial, outcome)

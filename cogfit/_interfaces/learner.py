@@ -1,0 +1,114 @@
+"""The interface of learning rules."""
+
+import abc
+import math
+from collections.abc import Mapping
+from typing import ClassVar
+
+import attrs
+
+from cogfit._interfaces.arrays import Array, State
+from cogfit._interfaces.plugin import ModelPart
+from cogfit._interfaces.trial import Belief, Outcome, Params, Trial
+
+
+@attrs.frozen
+class Learner(ModelPart):
+    """How beliefs about the options follow from experience.
+
+    The methods are pure and concern one participant. Each trial runs `belief`, then the choice
+    is made, then `elapse`, then `learn` unless the trial was missed or showed no reward.
+    """
+
+    kind: ClassVar[str] = "learner"
+
+    @property
+    def has_variances(self) -> bool:
+        """Whether `belief` gives variances as well as means."""
+        return False
+
+    @property
+    def reward_range(self) -> tuple[float, float]:
+        """The rewards that the equations have a meaning for. Data with others are refused."""
+        return -math.inf, math.inf
+
+    @property
+    def full_feedback(self) -> bool:
+        """Whether `learn` uses the outcomes shown for options that were not chosen."""
+        return False
+
+    @property
+    def owns_contexts(self) -> bool:
+        """True for one state across all contexts; False for a separate state in each."""
+        return False
+
+    @property
+    def n_contexts(self) -> int | None:
+        """The number of contexts that the equations are written for, if only one will do."""
+        return None
+
+    @abc.abstractmethod
+    def init(self, p: Params, trial: Trial) -> State:
+        """The state before the first trial, and after each reset."""
+
+    def belief(self, p: Params, state: State, trial: Trial) -> Belief:
+        """What the choice rule sees. By default the state is itself the options' means."""
+        return Belief(state)
+
+    def elapse(self, p: Params, state: State, trial: Trial) -> State:
+        """The state once a trial has passed, whether or not it was answered: drift, decay."""
+        return state
+
+    @abc.abstractmethod
+    def learn(self, p: Params, state: State, trial: Trial, outcome: Outcome) -> State:
+        """The state after an outcome."""
+
+    def regressors(
+        self, p: Params, state: State, trial: Trial, outcome: Outcome
+    ) -> Mapping[str, Array]:
+        """Further columns of `fit.trials()`, from the same arguments as `learn`."""
+        return {}
+
+
+@attrs.frozen
+class LearnerWrapper(Learner):
+    """A learner that changes another. Each method defers to `inner` until it is overridden."""
+
+    inner: Learner = attrs.field(validator=attrs.validators.instance_of(Learner))
+
+    @property
+    def has_variances(self) -> bool:
+        return self.inner.has_variances
+
+    @property
+    def reward_range(self) -> tuple[float, float]:
+        return self.inner.reward_range
+
+    @property
+    def full_feedback(self) -> bool:
+        return self.inner.full_feedback
+
+    @property
+    def owns_contexts(self) -> bool:
+        return self.inner.owns_contexts
+
+    @property
+    def n_contexts(self) -> int | None:
+        return self.inner.n_contexts
+
+    def init(self, p: Params, trial: Trial) -> State:
+        return self.inner.init(p.inner, trial)
+
+    def belief(self, p: Params, state: State, trial: Trial) -> Belief:
+        return self.inner.belief(p.inner, state, trial)
+
+    def elapse(self, p: Params, state: State, trial: Trial) -> State:
+        return self.inner.elapse(p.inner, state, trial)
+
+    def learn(self, p: Params, state: State, trial: Trial, outcome: Outcome) -> State:
+        return self.inner.learn(p.inner, state, trial, outcome)
+
+    def regressors(
+        self, p: Params, state: State, trial: Trial, outcome: Outcome
+    ) -> Mapping[str, Array]:
+        return self.inner.regressors(p.inner, state, trial, outcome)

@@ -1,0 +1,69 @@
+"""What a plugin says about one of its parameters."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import attrs
+
+from cogfit._interfaces.errors import PluginError
+
+
+def _interval(ends: Iterable[float]) -> tuple[float, float]:
+    lower, upper = ends
+    return float(lower), float(upper)
+
+
+@attrs.frozen
+class Parameter:
+    """A quantity to estimate.
+
+    Attributes:
+        name: The equations read the value as `p.<name>`.
+        domain: The values that have a meaning.
+        plausible: Where searches start, for rewards with mean 0 and standard deviation 1.
+            It never limits the estimate.
+        transform: The scale that searches move on. By default it follows from the domain.
+        unit: The power of the reward in the parameter's unit: 1 for a mean, 2 for a variance,
+            -1 for an inverse temperature.
+        shifts: Whether adding a constant to all rewards adds it to this parameter.
+        variance_unit: The power by which it follows when all of the learner's variances are
+            multiplied by one factor. Fixing one such parameter moves the starts of the others.
+        integer: Whether it takes whole numbers only.
+        per_option: Whether it has one value for each option.
+        pin: The value to hold it at, in preference to other parameters, when it is redundant.
+        doc: What it means, in a few words.
+    """
+
+    name: str
+    domain: tuple[float, float] = attrs.field(default=(-math.inf, math.inf), converter=_interval)
+    plausible: tuple[float, float] = attrs.field(converter=_interval)
+    transform: Any = attrs.field(default=None, kw_only=True)
+    unit: float = attrs.field(default=0, kw_only=True)
+    shifts: bool = attrs.field(default=False, kw_only=True)
+    variance_unit: float = attrs.field(default=0, kw_only=True)
+    integer: bool = attrs.field(default=False, kw_only=True)
+    per_option: bool = attrs.field(default=False, kw_only=True)
+    pin: float | None = attrs.field(default=None, kw_only=True)
+    doc: str = attrs.field(default="", kw_only=True)
+
+    @plausible.default
+    def _plausible_from_domain(self) -> tuple[float, float]:
+        lower, upper = self.domain
+        if math.isfinite(upper - lower):
+            return lower + 0.05 * (upper - lower), upper - 0.05 * (upper - lower)
+        if math.isfinite(lower):
+            return lower + 0.1, lower + 10
+        if math.isfinite(upper):
+            return upper - 10, upper - 0.1
+        return -2, 2
+
+    def __attrs_post_init__(self) -> None:
+        if not self.name.isidentifier() or self.name == "inner":
+            raise PluginError(f"{self.name!r} cannot name a parameter: choose another identifier.")
+        (lower, upper), (low, high) = self.domain, self.plausible
+        if not (lower <= low < high <= upper and math.isfinite(high - low)):
+            raise PluginError(
+                f"The plausible range of {self.name}, {self.plausible}, must be finite, "
+                f"increasing and inside its domain, {self.domain}."
+            )

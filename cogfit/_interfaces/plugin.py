@@ -1,0 +1,81 @@
+"""What all plugins share."""
+
+import abc
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, ClassVar
+
+import attrs
+
+from cogfit._interfaces.parameter import Parameter
+
+
+@attrs.frozen
+class Plugin(abc.ABC):
+    """A frozen value with a registry name. Its attrs fields are its options."""
+
+    name: ClassVar[str]
+    kind: ClassVar[str]
+    #: The paper that the method comes from, as reports cite it.
+    source: ClassVar[str] = ""
+
+    def __init_subclass__(cls) -> None:
+        # A subclass must not pass for its parent in names and saved results.
+        if "name" not in vars(cls):
+            cls.name = "".join(f"_{c.lower()}" if c.isupper() else c for c in cls.__name__).strip(
+                "_"
+            )
+
+    def chain(self) -> Iterator[Any]:
+        """This plugin and then, if it is a wrapper, what it wraps."""
+        yield self
+        if isinstance(inner := getattr(self, "inner", None), Plugin):
+            yield from inner.chain()
+
+    def __str__(self) -> str:
+        """The name that builds this plugin again."""
+        arguments = []
+        for field in attrs.fields(type(self)):
+            value = getattr(self, field.name)
+            if field.name == "inner":
+                arguments.append(str(value))
+            elif field.init and field.repr and repr(value) != repr(field.default):
+                text = str(value) if isinstance(value, Plugin) else repr(value)
+                arguments.append(f"{field.alias}={text}")
+        return f"{self.name}({', '.join(arguments)})" if arguments else self.name
+
+
+@attrs.frozen
+class ModelPart(Plugin):
+    """What learners and choice rules declare. Override each with a class attribute or property."""
+
+    @property
+    def parameters(self) -> Sequence[Parameter]:
+        return ()
+
+    @property
+    def columns(self) -> Sequence[str]:
+        """Numeric columns of the data that the equations read, as `trial.columns[name]`."""
+        return ()
+
+    @property
+    def symmetries(self) -> Collection[str]:
+        """Changes to the data that leave the likelihood alone once the parameters follow.
+
+        Any of "relabel" (the options), "shift" and "rescale" (the rewards).
+        """
+        return ()
+
+    @property
+    def n_options(self) -> int | None:
+        """The number of options that the equations are written for, if only one will do."""
+        return None
+
+    @property
+    def differentiable(self) -> bool:
+        """False if the likelihood moves in steps as the parameters change."""
+        return True
+
+    @property
+    def compiled(self) -> bool:
+        """False for plain NumPy and Python, which run uncompiled with numerical derivatives."""
+        return True

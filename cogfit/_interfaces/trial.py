@@ -1,0 +1,67 @@
+"""The values that a plugin's equations receive and return, for one participant and one trial."""
+
+from collections.abc import Mapping
+from types import SimpleNamespace
+from typing import NamedTuple
+
+import attrs
+
+from cogfit._interfaces.arrays import Array
+from cogfit._interfaces.errors import PluginError, suggest
+
+
+class Params(SimpleNamespace):
+    """One plugin's parameter values, as attributes. A wrapper passes `inner` to what it wraps."""
+
+    def __getattr__(self, name: str) -> Array:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        raise PluginError(f"The plugin declares no parameter {name!r}. {suggest(name, vars(self))}")
+
+
+@attrs.frozen(eq=False)
+class Trial:
+    """What is known before the choice.
+
+    Attributes:
+        n_options: The number of options in the data, a plain int.
+        n_contexts: The number of contexts in the data, a plain int; 1 without `context=`.
+        index: The number of trials since learning started afresh, from 0.
+        context: The position of this trial's context among the data's contexts.
+        offered: For each option, whether it can be chosen.
+        columns: This trial's value in each column that the model's plugins declare.
+    """
+
+    n_options: int
+    n_contexts: int
+    index: Array
+    context: Array
+    offered: Array
+    columns: Mapping[str, Array]
+
+
+@attrs.frozen(eq=False)
+class Outcome:
+    """What was chosen and what was shown.
+
+    Attributes:
+        choice: The position of the chosen option.
+        chosen: For each option, 1 if it was chosen, else 0.
+        reward: The reward of the chosen option.
+        seen: For each option, 1 if its outcome was shown, else 0. It equals `chosen` unless
+            the data have full feedback.
+        rewards: For each option, the outcome shown, or 0 where none was.
+    """
+
+    choice: Array
+    chosen: Array
+    reward: Array
+    seen: Array
+    rewards: Array
+
+
+class Belief(NamedTuple):
+    """What a learner expects of each option, and how unsure it is, if it keeps track of that."""
+
+    means: Array
+    variances: Array = None

@@ -1,0 +1,143 @@
+"""A model's parameters as one flat vector, `theta`, on the natural scale."""
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from cogfit._interfaces.arrays import Array, Floats
+from cogfit._interfaces.errors import ModelError, suggest
+from cogfit._interfaces.parameter import Parameter
+from cogfit._interfaces.plugin import ModelPart
+from cogfit._interfaces.transform import Transform
+from cogfit._interfaces.trial import Params
+from cogfit._model.model import Model, declaration
+
+
+@attrs.frozen
+class Slot:
+    """One number in the vector."""
+
+    name: str
+    group: str  # the parameter that it belongs to: `bias` for `bias[left]`
+    parameter: Parameter
+    fixed: float | None
+    bounds: tuple[float, float]
+    bounded: bool  # whether the user gave those bounds
+    transform: Transform | None  # the user's choice, if any
+
+
+class Layout:
+    """Where each of a model's parameters lies in `theta`, given the options in the data."""
+
+    def __init__(self, model: Model, options: Sequence[Hashable]) -> None:
+        self.model = model
+        self.options = tuple(options)
+        self.slots = tuple(self._slots())
+        self.names = tuple(slot.name for slot in self.slots)
+        self._check_names([*model.fixed, *model.bounds, *model.transforms])
+
+    def _slots(self) -> Iterator[Slot]:
+        model = self.model
+        for group, parameter in model.parameters.items():
+            names = [f"{group}[{o}]" for o in self.options] if parameter.per_option else [group]
+            for name in names:
+                yield Slot(
+                    name,
+                    group,
+                    parameter,
+                    model.fixed.get(name, model.fixed.get(group)),
+                    model.bounds.get(name, model.bounds.get(group, parameter.domain)),
+                    name in model.bounds or group in model.bounds,
+                    model.transforms.get(name, model.transforms.get(group)),
+                )
+
+    def _check_names(self, names: Sequence[str]) -> None:
+        for name in names:
+            if name not in self.names and name not in self.model.parameters:
+                declaration(self.model.parameters, name)
+                raise ModelError(f"{name} names no option of the data. {suggest(name, self.names)}")
+
+    def position(self, name: str) -> int:
+        """The place in `theta` of the number with this name."""
+        if name not in self.names:
+            raise ModelError(f"The model has no parameter {name!r}. {suggest(name, self.names)}")
+        return self.names.index(name)
+
+    @property
+    def free(self) -> tuple[int, ...]:
+        """The positions that are not fixed."""
+        return tuple(i for i, slot in enumerate(self.slots) if slot.fixed is None)
+
+    def values(self, theta: Sequence[Array], columns: Mapping[str, Array], xp: Any) -> list[Array]:
+        """Each declared parameter's value on a trial with these column values."""
+        numbers = iter(theta)
+        return [
+            xp.stack([next(numbers) for _ in self.options]) if p.per_option else next(numbers)
+            for p in self.model.parameters.values()
+        ]
+
+    def params(
+        self, theta: Sequence[Array], columns: Mapping[str, Array], xp: Any
+    ) -> tuple[Params, Params]:
+        """What the learner and the choice rule receive as `p`."""
+        values = iter(self.values(theta, columns, xp))
+
+        def collect(part: ModelPart) -> Params:
+            own = {parameter.name: next(values) for parameter in part.parameters}
+            if isinstance(inner := getattr(part, "inner", None), ModelPart):
+                own["inner"] = collect(inner)
+            return Params(**own)
+
+        return collect(self.model.agent.learner), collect(self.model.agent.choice_rule)
+
+    def theta(self, params: Mapping[str, Any] | pd.DataFrame, subjects: pd.Index) -> Floats:
+        """One row a participant, from a dict for all of them or a table with a row for each."""
+        if isinstance(params, pd.DataFrame):
+            params = self._by_subject(params, subjects)
+        elif isinstance(params, Mapping | pd.Series):
+            self._check_names(list(params.keys()))
+        else:
+            raise ModelError(f"Give parameters as a dict or a DataFrame, not {params!r}.")
+        theta = np.empty((len(subjects), len(self.slots)))
+        for column, slot in zip(theta.T, self.slots, strict=True):
+            value = params.get(slot.name, params.get(slot.group, slot.fixed))
+            if value is None:
+                raise ModelError(f"No value is given for {slot.name}.")
+            if slot.parameter.per_option and slot.name not in params and np.ndim(value):
+                raise ModelError(f"Give {slot.group} one option at a time, as in {slot.name!r}.")
+            if isinstance(value, pd.Series):
+                value = self._by_subject(value.to_frame(slot.name), subjects)[slot.name]
+            try:
+                column[:] = value
+            except (TypeError, ValueError):
+                raise ModelError(f"{slot.name} needs a number, or one a participant.") from None
+            check_values(slot, column[~np.isnan(column)])
+        return theta
+
+    def _by_subject(self, table: pd.DataFrame, subjects: pd.Index) -> dict[str, np.ndarray]:
+        if "subject" in table.columns:
+            table = table.set_index("subject")
+        if not table.index.is_unique:
+            raise ModelError("The parameter table has more than one row for a participant.")
+        rows = table.index.get_indexer(subjects)
+        if (rows < 0).any():
+            raise ModelError(
+                f"The parameter table has no row for participant {subjects[rows < 0].tolist()[0]!r}. "
+                "Its index, or its column 'subject', must hold the participants' IDs."
+            )
+        return {name: table[name].to_numpy()[rows] for name in self.names if name in table.columns}
+
+
+def check_values(slot: Slot, values: Floats) -> None:
+    lower, upper = slot.parameter.domain
+    if (outside := values[(values < lower) | (values > upper)]).size:
+        raise ModelError(f"{slot.name} must be within [{lower:g}, {upper:g}], not {outside[0]:g}.")
+    if slot.parameter.integer and (values % 1).any():
+        raise ModelError(f"{slot.name} must be a whole number.")
+    if slot.fixed is not None and not np.allclose(values, slot.fixed, rtol=1e-12, atol=0):
+        raise ModelError(
+            f"The model fixes {slot.name} at {slot.fixed:g}, but another value is given."
+        )

@@ -1,0 +1,100 @@
+"""Building plugins from names such as `lapse(sticky(softmax))`, parsed but never evaluated."""
+
+import ast
+from typing import Any, TypeVar
+
+import attrs
+
+from cogfit._interfaces.choice_rule import ChoiceRule
+from cogfit._interfaces.errors import CogfitError, PluginError, suggest
+from cogfit._interfaces.learner import Learner
+from cogfit._interfaces.plugin import Plugin
+from cogfit._registry.registry import registry
+
+P = TypeVar("P", bound=Plugin)
+MAX_LENGTH = 2000
+MAX_NESTING = 16
+
+
+def resolve(plugin: Any, kind: Any) -> Any:
+    """A plugin of the given kind, from its name, its class or an instance."""
+    if isinstance(plugin, str):
+        return _build(_parse(plugin), kind)
+    if isinstance(plugin, type) and issubclass(plugin, kind):
+        return _construct(plugin, {})
+    if isinstance(plugin, kind):
+        return plugin
+    raise PluginError(f"Expected a {kind.kind} or its name, not {plugin!r}.")
+
+
+def resolve_pair(name: str) -> tuple[Learner, ChoiceRule]:
+    """The two halves of `learner+choice_rule`."""
+    match _parse(name):
+        case ast.BinOp(left, ast.Add(), right) if not isinstance(left, ast.BinOp):
+            return _build(left, Learner), _build(right, ChoiceRule)
+    raise PluginError(
+        f"{name!r} is not a model. Write one learner and one choice rule, as in kalman+softmax."
+    )
+
+
+def _parse(name: str) -> ast.expr:
+    if len(name) > MAX_LENGTH:
+        raise PluginError(f"A name may have at most {MAX_LENGTH} characters, not {len(name)}.")
+    try:
+        return ast.parse(name.strip(), mode="eval").body
+    except (SyntaxError, ValueError, MemoryError, RecursionError) as error:
+        raise PluginError(
+            f"Cannot read the name {name!r}: {getattr(error, 'msg', 'it is too complex')}. "
+            "Names look like kalman(report='posterior') or lapse(softmax)."
+        ) from None
+
+
+def _build(node: ast.expr, kind: Any, depth: int = 0) -> Any:
+    if depth > MAX_NESTING:
+        raise PluginError(f"Plugins may be nested at most {MAX_NESTING} deep.")
+    call = node if isinstance(node, ast.Call) else ast.Call(node, [], [])
+    match call.func:
+        case ast.Name(name):
+            plugin = registry().find(name, kind)
+        case ast.Attribute(ast.Name(package), name):
+            plugin = registry().find(f"{package}.{name}", kind)
+        case _:
+            raise PluginError(f"Expected the name of a {kind.kind}, as in name(option=value).")
+    fields = [field.alias for field in attrs.fields(plugin) if field.init]
+    if len(call.args) > len(fields):
+        raise PluginError(f"{name} takes {', '.join(fields) or 'no options'}: too many are given.")
+    nodes = dict(zip(fields, call.args, strict=False))
+    for keyword in call.keywords:
+        if keyword.arg not in fields:
+            hint = suggest(keyword.arg, fields) if fields else "It takes none."
+            raise PluginError(f"{name} has no option {keyword.arg!r}. {hint}")
+        if keyword.arg in nodes:
+            raise PluginError(f"The option {keyword.arg} of {name} is given twice.")
+        nodes[keyword.arg] = keyword.value
+    options = {
+        option: _build(value, kind, depth + 1) if option == "inner" else _literal(value, option)
+        for option, value in nodes.items()
+    }
+    return _construct(plugin, options)
+
+
+def _literal(node: ast.expr, option: str) -> Any:
+    if isinstance(node, ast.Name):  # shells strip the quotes from report='posterior'
+        return {"true": True, "false": False, "inf": float("inf")}.get(node.id.lower(), node.id)
+    try:
+        return ast.literal_eval(node)
+    except (ValueError, TypeError, RecursionError):
+        raise PluginError(f"The option {option} must be a plain number, string or list.") from None
+
+
+def _construct(plugin: type[P], options: dict[str, Any]) -> P:
+    for field in attrs.fields(plugin):
+        if field.init and field.default is attrs.NOTHING and field.alias not in options:
+            needs = f"a {plugin.kind} to wrap" if field.name == "inner" else f"{field.alias}="
+            raise PluginError(f"{plugin.name} needs {needs}: write {plugin.name}(...).")
+    try:
+        return plugin(**options)
+    except CogfitError:
+        raise
+    except (TypeError, ValueError) as error:
+        raise PluginError(f"Cannot build {plugin.name}: {error.args[0]}") from None

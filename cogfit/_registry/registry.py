@@ -1,0 +1,125 @@
+"""The plugin classes known by name: those of installed packages, and those registered by hand."""
+
+import functools
+import inspect
+import keyword
+import warnings
+from importlib import metadata
+from typing import TypeVar
+
+import attrs
+import pluggy
+
+from cogfit._interfaces.errors import PluginError, suggest
+from cogfit._interfaces.plugin import Plugin
+from cogfit._registry import hooks
+
+P = TypeVar("P", bound=Plugin)
+BY_HAND = "registered"
+
+
+@attrs.frozen
+class Entry:
+    """A plugin class and the package that offers it."""
+
+    plugin: type[Plugin]
+    package: str
+
+
+@attrs.define
+class Registry:
+    entries: list[Entry] = attrs.field(factory=list)
+    #: Why a package, or one of its plugins, could not be loaded.
+    broken: list[str] = attrs.field(factory=list)
+
+    def discover(self) -> None:
+        for point in metadata.entry_points(group="cogfit"):
+            package = (point.dist.name if point.dist else point.name).replace("-", "_")
+            try:
+                # A manager each, so that one package's error cannot cut short another's hook.
+                manager = pluggy.PluginManager("cogfit")
+                manager.add_hookspecs(hooks)
+                manager.register(point.load())
+                [offered] = manager.hook.cogfit_plugins() or [None]
+                if offered is None:
+                    raise PluginError("it has no cogfit_plugins() marked with @cogfit.hookimpl")
+                classes = list(offered)
+            except (Exception, SystemExit) as error:
+                self._report(f"The plugins of {package} are disabled", error)
+                continue
+            for plugin in classes:
+                try:
+                    self.entries.append(Entry(_checked(plugin), package))
+                except PluginError as error:
+                    self._report(f"A plugin of {package} is disabled", error)
+
+    def _report(self, what: str, error: BaseException) -> None:
+        self.broken.append(f"{what}: {type(error).__name__}: {error}")
+        warnings.warn(self.broken[-1], stacklevel=2)
+
+    def named(self, name: str, kind: type[Plugin] = Plugin) -> list[Entry]:
+        """The entries called `name`, or `package.name`."""
+        return [
+            entry
+            for entry in self.entries
+            if issubclass(entry.plugin, kind)
+            and name in (entry.plugin.name, f"{entry.package}.{entry.plugin.name}")
+        ]
+
+    def find(self, name: str, kind: type[P]) -> type[P]:
+        found = self.named(name, kind)
+        if len(found) == 1:
+            return found[0].plugin  # type: ignore[return-value]
+        if found:
+            raise PluginError(
+                f"{name!r} is offered by both {' and '.join(e.package for e in found)}. Write "
+                f"{' or '.join(f'{e.package}.{name}' for e in found)}, or uninstall one."
+            )
+        wanted = getattr(kind, "kind", "plugin")
+        if others := self.named(name):
+            raise PluginError(
+                f"{name!r} is a {others[0].plugin.kind}, but a {wanted} belongs here. "
+                "A model is written learner+choice_rule, as in kalman+softmax."
+            )
+        known = sorted({e.plugin.name for e in self.entries if issubclass(e.plugin, kind)})
+        message = f"There is no {wanted} called {name!r}. {suggest(name.lower(), known)}"
+        raise PluginError(" ".join([message, *self.broken]))
+
+
+def _checked(plugin: object) -> type[Plugin]:
+    if not (isinstance(plugin, type) and issubclass(plugin, Plugin) and hasattr(plugin, "kind")):
+        raise PluginError(
+            f"{plugin!r} is not a subclass of Learner, ChoiceRule, Transform, Optimizer or Task."
+        )
+    if inspect.isabstract(plugin):
+        missing = ", ".join(sorted(plugin.__abstractmethods__))
+        raise PluginError(f"{plugin.__name__} does not define {missing}.")
+    if not str(plugin.name).isidentifier() or keyword.iskeyword(plugin.name):
+        raise PluginError(f"The name {plugin.name!r} of {plugin.__name__} is not an identifier.")
+    return plugin
+
+
+@functools.cache
+def registry() -> Registry:
+    known = Registry()
+    known.discover()
+    return known
+
+
+def register(plugin: type[P]) -> type[P]:
+    """Make a plugin class known by its name, in place of any registered earlier under that name.
+
+    It can be used as a class decorator.
+    """
+    known = registry()
+    same_name = [e for e in known.named(_checked(plugin).name) if e.plugin.kind == plugin.kind]
+    for entry in same_name:
+        if entry.plugin is plugin:
+            return plugin
+        if entry.package != BY_HAND:
+            raise PluginError(
+                f"The {plugin.kind} {plugin.name!r} of {plugin.__module__} clashes with that of "
+                f"{entry.package}. Give yours another `name`."
+            )
+    known.entries = [*(e for e in known.entries if e not in same_name), Entry(plugin, BY_HAND)]
+    return plugin
