@@ -1,0 +1,67 @@
+"""Learning from the utility of a reward."""
+
+import math
+from collections.abc import Collection, Mapping
+
+import attrs
+import jax.numpy as jnp
+
+from cogfit import Array, LearnerWrapper, Outcome, Parameter, Params, State, Trial
+from cogfit_builtin._parameters import POSITIVE
+
+# A higher power could overflow, and no study comes near it.
+CURVATURE = Parameter(
+    "curvature", (0, 10), (0.1, 1.2), doc="the power of an amount that gives its utility"
+)
+LOSS_AVERSION = Parameter(
+    "loss_aversion", POSITIVE, (0.2, 5), pin=1.0, doc="how much a loss weighs against a gain"
+)
+
+
+def utility(p: Params, amount: Array) -> Array:
+    """The value function of prospect theory."""
+    # The power's derivatives are not finite at 0, so it is taken of 1 there and then dropped.
+    size = jnp.exp(p.curvature * jnp.log(jnp.where(amount == 0, 1.0, jnp.abs(amount))))
+    return jnp.where(amount < 0, -p.loss_aversion, jnp.sign(amount)) * size
+
+
+class Prospect(LearnerWrapper):
+    """Makes a learner learn from each reward's utility, as in `prospect(delta)`.
+
+    u = r^curvature, for r >= 0
+    u = -loss_aversion (-r)^curvature, for r < 0
+
+    The inner learner's means and errors are utilities. Data without losses say nothing about
+    loss_aversion, and rewards of only -1, 0 and 1 say nothing about curvature.
+    """
+
+    source = "Tversky & Kahneman (1992); Ahn et al. (2008)"
+    parameters = (CURVATURE, LOSS_AVERSION)
+
+    @property
+    def symmetries(self) -> Collection[str]:
+        return tuple(name for name in self.inner.symmetries if name == "relabel")
+
+    @property
+    def reward_range(self) -> tuple[float, float]:
+        """The rewards whose utility the inner learner takes, whatever the parameters."""
+        lower, upper = self.inner.reward_range
+        return (
+            max(lower, 0) if math.isfinite(lower) else lower,
+            min(upper, 1) if math.isfinite(upper) else upper,
+        )
+
+    def learn(self, p: Params, state: State, trial: Trial, outcome: Outcome) -> State:
+        return self.inner.learn(p.inner, state, trial, _felt(p, outcome))
+
+    def regressors(
+        self, p: Params, state: State, trial: Trial, outcome: Outcome
+    ) -> Mapping[str, Array]:
+        felt = _felt(p, outcome)
+        return {**self.inner.regressors(p.inner, state, trial, felt), "utility": felt.reward}
+
+
+def _felt(p: Params, outcome: Outcome) -> Outcome:
+    return attrs.evolve(
+        outcome, reward=utility(p, outcome.reward), rewards=utility(p, outcome.rewards)
+    )
