@@ -20,6 +20,7 @@ _ELEMENTWISE = frozenset(
     "is_finite le log log1p logistic lt max min mul ne neg not or pow rsqrt select_n sign sqrt "
     "square stop_gradient sub tanh".split()
 )
+_KEEP_LEADING_AXES = frozenset({"concatenate", "reduce_max", "reduce_sum", "squeeze"})
 _CALLS = {"jit": "jaxpr", "custom_jvp_call": "call_jaxpr"}
 
 
@@ -70,6 +71,15 @@ def _apply(equation: Any, inputs: list[Array], lanes: int) -> list[Array]:
     if name == "broadcast_in_dim":
         shape, kept = params["shape"], params["broadcast_dimensions"]
         return [lax.broadcast_in_dim(inputs[0], (*shape, lanes), (*kept, len(shape)))]
+    if name == "slice":
+        starts, limits, strides = (
+            params["start_indices"],
+            params["limit_indices"],
+            params["strides"],
+        )
+        return [lax.slice(inputs[0], (*starts, 0), (*limits, lanes), strides and (*strides, 1))]
+    if name in _KEEP_LEADING_AXES and None not in axes:
+        return bind(equation, inputs)
     return jax.vmap(lambda *xs: bind(equation, xs), tuple(axes), -1)(*inputs)
 
 

@@ -1,6 +1,7 @@
 """A dataset as the arrays that the engine steps through."""
 
 import attrs
+import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 
@@ -66,24 +67,27 @@ def rows_of(model: Model, data: Dataset) -> tuple[Rows, Design]:
 
 
 def pack(rows: Rows, capacity: int) -> Floats:
-    """The rows as one table of `capacity` lines, which keeps each trial's numbers together."""
-    table = np.zeros((capacity, sum(values[0].size for values in rows.values())))
-    column = 0
-    for values in rows.values():
-        table[: len(values), column : column + values[0].size] = values.reshape(len(values), -1)
-        column += values[0].size
+    """The rows as one table, with a line of `capacity` trials for each number that a trial has."""
+    columns = [column for values in rows.values() for column in values.reshape(len(values), -1).T]
+    table = np.zeros((len(columns), capacity))
+    for line, column in zip(table, columns, strict=True):
+        line[: len(column)] = column
     return table
 
 
 def unpack(table: Array, at: Array, like: Rows) -> Rows:
-    """The lines `at` of a packed table, with lanes on the last axis."""
-    picked, column = {}, 0
-    lines = table.at[at].get(mode="promise_in_bounds").T
-    for name, values in like.items():
-        part = lines[column : column + values[0].size]
-        picked[name] = part.reshape(*values.shape[1:], -1).astype(values.dtype)
-        column += values[0].size
-    return picked
+    """The trials `at` of a packed table, with lanes on the last axis."""
+    # One gather a line: a joint one interleaves its result, which keeps loops from vectorising.
+    columns = (
+        table.ravel().at[start + at].get(mode="promise_in_bounds", wrap_negative_indices=False)
+        for start in range(0, table.size, table.shape[1])
+    )
+    return {
+        name: jnp.stack([next(columns) for _ in range(values[0].size)])
+        .reshape(*values.shape[1:], -1)
+        .astype(values.dtype)
+        for name, values in like.items()
+    }
 
 
 def _slots(context: Ints, block: Ints, n_contexts: int) -> Ints:

@@ -24,7 +24,9 @@ class Delta(Learner):
         return jnp.full(trial.n_options, p.prior_mean)
 
     def learn(self, p: Params, state: Array, trial: Trial, outcome: Outcome) -> Array:
-        return state + p.learning_rate * outcome.seen * (outcome.rewards - state)
+        # As a weighted mean, so that a huge prior_mean cannot round the reward away.
+        rate = p.learning_rate * outcome.seen
+        return (1 - rate) * state + rate * outcome.rewards
 
     def regressors(
         self, p: Params, state: Array, trial: Trial, outcome: Outcome

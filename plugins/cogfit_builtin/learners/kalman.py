@@ -56,21 +56,16 @@ class Kalman(Learner):
         return Belief(state.means, state.variances + p.innovation_var)
 
     def learn(self, p: Params, state: Belief, trial: Trial, outcome: Outcome) -> Belief:
-        gain = self.gain(p, state)
+        # As a weighted mean, so that a huge prior_mean cannot round the reward away.
+        (means, variances), precision = state, 1 / (state.variances + p.noise_var)
+        learned = (p.noise_var * means + variances * outcome.rewards) * precision
         return Belief(
-            jnp.where(
-                outcome.seen, state.means + gain * (outcome.rewards - state.means), state.means
-            ),
-            jnp.where(outcome.seen, gain * p.noise_var, state.variances),
+            jnp.where(outcome.seen, learned, means),
+            jnp.where(outcome.seen, p.noise_var * variances * precision, variances),
         )
-
-    def gain(self, p: Params, state: Belief) -> Array:
-        return state.variances / (state.variances + p.noise_var)
 
     def regressors(
         self, p: Params, state: Belief, trial: Trial, outcome: Outcome
     ) -> Mapping[str, Array]:
-        return {
-            "gain": self.gain(p, state)[outcome.choice],
-            "error": outcome.reward - state.means[outcome.choice],
-        }
+        mean, variance = state.means[outcome.choice], state.variances[outcome.choice]
+        return {"gain": variance / (variance + p.noise_var), "error": outcome.reward - mean}
