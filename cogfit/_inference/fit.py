@@ -1,7 +1,8 @@
 """The result of a fit, and the function that makes one."""
 
-import os
+import functools
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import attrs
@@ -13,9 +14,18 @@ from cogfit._fitting.estimate import estimate
 from cogfit._fitting.execution import Execution
 from cogfit._fitting.redundancy import Direction
 from cogfit._fitting.solve import choose_optimizer, whole_number
+from cogfit._inference.export import write_csv
 from cogfit._inference.fit_summary import summarise
+from cogfit._inference.provenance import (
+    Missing,
+    Provenance,
+    ignores_feedback,
+    present,
+    provenance_of,
+)
 from cogfit._inference.trials import trial_table
 from cogfit._interfaces.display import Summarised, Summary
+from cogfit._interfaces.files import FilePath
 from cogfit._interfaces.optimizer import Optimizer
 from cogfit._model.model import Model, as_model
 
@@ -36,14 +46,52 @@ class Fit(Summarised):
 
     table: pd.DataFrame
     name: str
-    model: Model
-    data: Dataset
-    optimizer: Optimizer
+    _model: Model | Missing
+    _data: Dataset | Missing
+    _optimizer: Optimizer | Missing
     seed: int
     estimated: tuple[str, ...]
     directions: tuple[Direction, ...]
     pinned: Mapping[str, float]
     unidentified: tuple[str, ...]
+    _saved: Provenance | None = None
+
+    @property
+    def model(self) -> Model:
+        """The model. A loaded fit that lacks it raises an error that says how to supply it."""
+        return present(self._model)
+
+    @property
+    def data(self) -> Dataset:
+        """The data. A loaded fit has them only if they were given to `load`."""
+        return present(self._data)
+
+    @property
+    def optimizer(self) -> Optimizer:
+        return present(self._optimizer)
+
+    @property
+    def has_model(self) -> bool:
+        return not isinstance(self._model, Missing)
+
+    @property
+    def has_data(self) -> bool:
+        return not isinstance(self._data, Missing)
+
+    @functools.cached_property
+    def provenance(self) -> Provenance:
+        """Settings, versions and digests of the data, which a loaded fit always has."""
+        return self._saved or provenance_of(self.model, self.data, self.optimizer)
+
+    def save(self, path: FilePath, overwrite: bool = False) -> Path:
+        """Write the fit, without the data, to a JSON file that `cogfit.load` reads."""
+        from cogfit._inference.storage import save_fit
+
+        return save_fit(self, path, overwrite)
+
+    def to_csv(self, path: FilePath, overwrite: bool = False) -> Path:
+        """Write `table`. Text that a spreadsheet would run as a formula gets an apostrophe."""
+        return write_csv(self.table, path, overwrite)
 
     def trials(self) -> pd.DataFrame:
         """The input rows, with each trial's probabilities, beliefs and regressors beside them."""
@@ -73,7 +121,9 @@ class Fit(Summarised):
         return profile(self, parameter, values)
 
     def summary(self) -> Summary:
-        return summarise(self)
+        if self._saved:
+            return summarise(self, self._saved.ignores_feedback)
+        return summarise(self, ignores_feedback(self.model, self.data))
 
 
 def fit(
@@ -85,7 +135,7 @@ def fit(
     seed: int = 0,
     pin: bool = True,
     executor: Any = None,
-    checkpoint: str | os.PathLike[str] | None = None,
+    checkpoint: FilePath | None = None,
     progress: bool | None = None,
 ) -> Fit:
     """Find each participant's maximum-likelihood parameters.

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from cogfit._inference.fit import Fit
 
 
-def summarise(fit: Fit) -> Summary:
+def summarise(fit: Fit, ignores_feedback: bool) -> Summary:
     table = fit.table
     fitted = table[table["nll"].notna()]
     totals = ", ".join(f"{name} {fitted[name].sum():.2f}" for name in ("nll", "aic", "bic"))
@@ -23,6 +23,16 @@ def summarise(fit: Fit) -> Summary:
             notes.append(f"{direction}, so {held}, at no cost in likelihood.")
         else:
             notes.append(f"NOT IDENTIFIED: {direction}. Fix {direction.anchor} to settle that.")
+    if ignores_feedback:
+        notes.append(
+            "The data show outcomes of options that were not chosen (full feedback), "
+            "which this learner ignores."
+        )
+    if fit.estimated and (lone := ((fitted["hits"] == 1) & (fitted["starts"] > 1)).sum()):
+        notes.append(
+            f"For {lone} of {len(fitted)}, a single start reached the best value (hits = 1). "
+            "More starts= may find a better one."
+        )
     tables = {"Status": status_counts(table["status"]).to_frame("participants")}
     if fit.estimated and len(fitted) > 1:
         quartiles = fitted[list(fit.estimated)].quantile([0.25, 0.5, 0.75]).T
