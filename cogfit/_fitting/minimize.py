@@ -8,7 +8,7 @@ import numpy as np
 
 from cogfit._engine.differences import gradient_by_differences
 from cogfit._fitting.solve import choose_optimizer, solve, whole_number
-from cogfit._interfaces.arrays import Floats, Ints
+from cogfit._interfaces.arrays import Bools, Floats, Ints
 from cogfit._interfaces.errors import ModelError
 from cogfit._interfaces.parameter import Parameter
 from cogfit._interfaces.problems import Derivatives, Problems
@@ -31,16 +31,19 @@ class _PlainFunction:
     function: Callable[[Floats], float]
     lower: Floats
     upper: Floats
+    integer: Bools
     calls: int = 0
 
     def value(self, which: Ints, x: Floats) -> Floats:
         self.calls += len(x)
-        return np.array([self.function(point) for point in x.copy()], dtype=float).reshape(len(x))
+        values = [self.function(point) for point in x.copy()]
+        if odd := [value for value in values if value is None or np.size(value) != 1]:
+            raise ModelError(f"The function to minimise must return one number, not {odd[0]!r}.")
+        return np.array(values, dtype=float).reshape(len(x))
 
     def derivatives(self, which: Ints, x: Floats) -> Derivatives:
-        return Derivatives(
-            *gradient_by_differences(self.value, which, x, self.lower, self.upper), None
-        )
+        ends = (np.where(self.integer, x, end) for end in (self.lower, self.upper))
+        return Derivatives(*gradient_by_differences(self.value, which, x, *ends), None)
 
 
 def minimize(
@@ -54,7 +57,8 @@ def minimize(
 ) -> Minimum:
     """The lowest point of `function` within `bounds`, one (lower, upper) for each coordinate.
 
-    None leaves an end open. `integer` marks coordinates that take whole numbers only.
+    None leaves an end open, and equal ends hold a coordinate. `integer` marks coordinates that
+    take whole numbers only.
     """
     try:
         lower, upper = np.array(bounds, dtype=float).T
@@ -67,11 +71,13 @@ def minimize(
         np.where(np.isnan(lower), -np.inf, lower),
         np.where(np.isnan(upper), np.inf, upper),
     )
-    if not (lower < upper).all():
-        raise ModelError(f"Each lower bound must be below its upper, unlike in {bounds!r}.")
+    if not ((lower <= upper) & (lower < np.inf) & (upper > -np.inf)).all():
+        raise ModelError(f"Each lower bound must be at most its upper, unlike in {bounds!r}.")
     lower, upper = np.where(whole, np.ceil(lower), lower), np.where(whole, np.floor(upper), upper)
+    if (lower > upper).any():
+        raise ModelError(f"An integer coordinate has no whole number within {bounds!r}.")
     box = np.array([_starting_range(*ends) for ends in zip(lower, upper, strict=True)]).T
-    plain = _PlainFunction(function, lower, upper)
+    plain = _PlainFunction(function, lower, upper, whole)
     problems = Problems(
         functions=plain,
         ids=np.zeros(1, dtype=int),

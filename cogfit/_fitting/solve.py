@@ -48,6 +48,7 @@ def solve(optimizer: Optimizer, problems: Problems, box: Floats) -> Solutions:
         return Solutions(x, problems.value(np.arange(len(x)), x), np.ones(len(x), dtype=bool))
     if not optimizer.needs_box:
         return _checked(optimizer, problems)
+    box = np.where(problems.integer, [np.floor(box[0]), np.ceil(box[1])], box)
     lower, upper = (np.clip(end, problems.lower, problems.upper) for end in box)
 
     def within_box(which: np.ndarray) -> Solutions:

@@ -1,0 +1,58 @@
+"""Differential evolution."""
+
+import attrs
+
+from cogfit import Problem, SerialOptimizer
+from cogfit_builtin.optimizers._options import between, one_of, whole
+
+STRATEGIES = [
+    mutation + crossover
+    for mutation in ("rand1", "rand2", "best1", "best2", "randtobest1", "currenttobest1")
+    for crossover in ("bin", "exp")
+]
+
+
+@attrs.frozen
+class De(SerialOptimizer):
+    """Differential evolution: a population moves by the differences between its members.
+
+    `population` defaults to 10 a parameter, and at least 64. The search ends when the standard
+    deviation of its values is below `tolerance`. `strategy` takes SciPy's names.
+    """
+
+    population: int | None = attrs.field(default=None, validator=whole(6, 10_000))
+    generations: int = attrs.field(default=2000, validator=whole(1, 1_000_000))
+    strategy: str = attrs.field(default="rand1bin", validator=one_of(STRATEGIES))
+    crossover: float = attrs.field(default=0.9, validator=between(0, 1))
+    tolerance: float = attrs.field(default=1e-6, validator=between(0))
+
+    source = "Storn & Price (1997)"
+    needs_box = True
+    moves_integers = True
+
+    def search(self, problem: Problem) -> bool:
+        from scipy.optimize import differential_evolution
+        from scipy.stats import qmc
+
+        rng, dimension = problem.rng(), len(problem.start)
+        size = self.population or max(64, 10 * dimension)
+        unit = qmc.LatinHypercube(dimension, rng=rng).random(size)
+        population = qmc.scale(unit, problem.lower, problem.upper)
+        population[0] = problem.start
+        found = differential_evolution(
+            lambda columns: problem.values(columns.T),
+            problem.bounds,
+            strategy=self.strategy,
+            maxiter=problem.iterations or self.generations,
+            tol=1e-12,
+            atol=self.tolerance,
+            mutation=(0.4, 0.9),
+            recombination=self.crossover,
+            rng=rng,
+            polish=False,
+            init=population,
+            updating="deferred",
+            vectorized=True,
+            integrality=problem.integer,
+        )
+        return found.success
