@@ -1,102 +1,201 @@
-"""Finding parameters that no amount of this kind of data can tell apart, and pinning them."""
+"""Finding parameters that no amount of this kind of data can tell apart.
+
+The information matrix at a few generic points proposes flat directions, and the likelihood's
+own values confirm each one. A pin must also survive long moves from far-flung points.
+"""
 
 import math
-from collections.abc import Mapping
-from typing import Literal
+from fractions import Fraction
 
-import attrs
 import numpy as np
 
 from cogfit._engine.likelihood import Likelihood
+from cogfit._fitting.direction import Direction, Kind
+from cogfit._fitting.pinning import reluctance_to_pin, safe_pin
 from cogfit._fitting.space import Space
-from cogfit._interfaces.arrays import Bools, Floats
-from cogfit._model.layout import Slot
+from cogfit._interfaces.arrays import Bools, Floats, Ints
 
-POINTS = 5
+__all__ = ["Direction", "flat_directions"]
+
+POINTS, FAR_POINTS = 5, 8
 # Rounding leaves eigenvalues near 1e-15 in the information's correlation form. Real parameters
 # that trade off strongly stay above 1e-7 at one point or another.
 FLAT = 1e-11
-NO_EFFECT = 1e-17  # of the largest diagonal entry
+NO_EFFECT = 1e-16  # of the largest diagonal entry, or of 1 if that is more
 INVOLVED = 1e-4
-
-Kind = Literal["unused", "scale", "shift", "curved"]
-
-
-@attrs.frozen
-class Direction:
-    """A way to change parameters that leaves every participant's likelihood as it is.
-
-    Attributes:
-        kind: "scale" multiplies each parameter by one factor to the power of its weight, and
-            "shift" adds one amount times its weight. "unused" is a parameter without effect.
-            On a "curved" ridge the weights are the tangent at one point.
-        weights: By parameter name; 1 for `anchor`.
-        anchor: The parameter whose fixing removes the direction.
-        pin: A value to fix it at for no cost in likelihood, or None if no value is safe.
-    """
-
-    kind: Kind
-    weights: Mapping[str, float]
-    anchor: str
-    pin: float | None
-
-    def __str__(self) -> str:
-        names = list(self.weights)
-        if self.kind == "unused":
-            return f"{self.anchor} has no effect on the likelihood"
-        if self.kind == "curved":
-            return f"{listed(names)} trade off along a ridge"
-        alike = [name for name in names if math.isclose(self.weights[name], 1, rel_tol=1e-3)]
-        others = [self._follows(name) for name in names if name not in alike]
-        verb = "scaled" if self.kind == "scale" else "shifted"
-        text = f"{listed(alike)} can be {verb}{' together' if len(alike) > 1 else ''}"
-        return f"{text}, if {listed(others)}" if others else text
-
-    def _follows(self, name: str) -> str:
-        weight = round(self.weights[name], 3)
-        if self.kind == "shift":
-            return f"{name} is shifted {weight:g} times as far"
-        power = {1: "", 0.5: "'s square root", 2: "'s square"}.get(abs(weight))
-        power = f" to the power {abs(weight):g}" if power is None else power
-        return f"{name} is {'multiplied' if weight > 0 else 'divided'} by the factor{power}"
-
-
-def listed(names: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+SAME_LIKELIHOOD = 1e-8
 
 
 def flat_directions(likelihood: Likelihood, space: Space) -> tuple[Direction, ...]:
     """One direction for each rank that the free parameters lack."""
-    count = len(space.names)
-    if not count or not likelihood.data.scored.any():
+    if not space.names or not likelihood.data.scored.any():
         return ()
-    u = _generic_points(space, POINTS, margin=0.1)
-    theta, slopes = space.to_natural(u), space.slopes(u)
-    information = likelihood.pooled_information(theta, space.free)
-    information = information * slopes[:, :, None] * slopes[:, None, :]
-    sizes = np.diagonal(information, axis1=1, axis2=2)
-    # Whole numbers, and parameters that act in steps, have no derivative to go by.
-    moves = (sizes > NO_EFFECT * sizes.max(axis=1, keepdims=True)) & ~space.integer
-    smooth = moves.any(axis=0)
-    slots = [axis.slot for axis in space.axes]
-    directions = [
-        Direction("unused", {slots[i].name: 1.0}, slots[i].name, _idle_value(space, i))
-        for i in np.flatnonzero(~smooth)
-        if _has_no_effect(likelihood, space, i)
-    ]
-    # A point where a parameter happens to be silent says nothing of what it trades off with.
-    if (usable := moves[:, smooth].all(axis=1)).any() and smooth.sum() > 1:
-        norms = np.sqrt(sizes[usable][:, smooth])
-        correlations = (
-            information[usable][:, smooth][:, :, smooth] / norms[:, None] / norms[..., None]
-        )
-        directions += _ridges(
-            [slot for slot, kept in zip(slots, smooth, strict=True) if kept],
-            correlations,
-            slopes[usable][:, smooth] / norms,
-            theta[usable][:, space.free][:, smooth],
-        )
-    return tuple(directions)
+    with np.errstate(all="ignore"):
+        analysis = _Analysis(likelihood, space)
+        analysis.find_unused()
+        for kind in ("shift", "scale"):
+            analysis.find_symmetries(kind)
+        analysis.find_ridges()
+        analysis.find_individual()
+    return tuple(analysis.directions)
+
+
+class _Analysis:
+    """Points are rows of the free parameters. Each direction found takes its anchor out of play."""
+
+    def __init__(self, likelihood: Likelihood, space: Space) -> None:
+        self.likelihood, self.space = likelihood, space
+        self.directions: list[Direction] = []
+        u, far = _generic_points(space, POINTS, 0.1), _generic_points(space, FAR_POINTS, -1)
+        self.x, self.far = (space.to_natural(points)[:, space.free] for points in (u, far))
+        self._whole = space.to_natural(u[:1])
+        #: How much of each parameter makes one starting range, at each point.
+        self.ranges = space.slopes(u) * (space.start_upper - space.start_lower)
+        self.information = likelihood.pooled_information(self.theta(self.x), space.free)
+        # Whole numbers, and parameters that act in steps, have no derivative to go by.
+        self.moves = _moves(self.information, self.ranges) & ~space.integer
+        self.active = self.moves.any(axis=0)
+
+    def theta(self, x: Floats) -> Floats:
+        theta = np.repeat(self._whole, len(x), axis=0)
+        theta[:, self.space.free] = x
+        return theta
+
+    def nll(self, x: Floats) -> Floats:
+        """Points by participants."""
+        count = len(self.likelihood.data.subjects)
+        lanes = np.tile(np.arange(count), len(x)), np.repeat(self.theta(x), count, axis=0)
+        return self.likelihood.nll(*lanes).reshape(len(x), count)
+
+    def unchanged(self, x: Floats, moved: Floats) -> bool:
+        """Whether everyone's likelihood is the same after each move that stays in the domains."""
+        lower, upper = np.array([axis.slot.parameter.domain for axis in self.space.axes]).T
+        valid = ((moved >= lower) & (moved <= upper)).all(axis=1)
+        before, after = np.split(self.nll(np.vstack([x[valid], moved[valid]])), 2)
+        same = np.isclose(before, after, SAME_LIKELIHOOD, SAME_LIKELIHOOD, equal_nan=True)
+        return bool(same.all() and np.isfinite(before).any())
+
+    def add(self, kind: Kind, anchor: int, weights: Floats, pin: float | None = None) -> None:
+        names = self.space.names
+        named = {names[i]: float(f"{weights[i]:.5g}") for i in np.flatnonzero(weights)}
+        self.directions.append(Direction(kind, named, names[anchor], pin))
+        self.active[anchor] = False
+
+    def find_unused(self) -> None:
+        """Checked far beyond the plausible range too, since the effect may lie only there."""
+        x = np.vstack([self.x, self.x, self.far])
+        for i in np.flatnonzero(~self.active).tolist():
+            moved = x.copy()
+            ends = np.clip([-1e6, 1e6], self.space.lower[i], self.space.upper[i])
+            others = [*self.space.axes[i].to_natural(ends), *self.far[:, i], *self.x[::-1, i]]
+            moved[:, i] = np.resize(others, len(x))
+            if self.unchanged(x, moved):
+                weights = np.eye(x.shape[1])[i]
+                self.add("unused", i, weights, safe_pin(self.space, "unused", i, [i]))
+
+    def find_symmetries(self, kind: Kind) -> None:
+        """Directions that are the same at all points, in the parameters or in their logs."""
+        units = self.x if kind == "scale" else np.ones_like(self.x)
+        sizes = np.diagonal(_rescaled(self.information, self.ranges), axis1=1, axis2=2).sum(axis=1)
+        common = (_rescaled(self.information, units)[sizes > 0].T / sizes[sizes > 0]).T.sum(axis=0)
+        for anchor, tangents in self.null_space(common[None], kind):
+            weights = np.array([_tidy(weight) for weight in tangents[0]])
+            if kind == "scale":
+                near = self.x[:, anchor] * math.exp(0.1 / np.abs(weights).max())
+            else:
+                near = self.x[:, anchor] + 0.02 * (self.ranges / np.abs(weights)).min(axis=1)
+            if not self.unchanged(self.x, _slide(self.x, kind, weights, anchor, near)):
+                continue
+            pin = safe_pin(self.space, kind, anchor, np.flatnonzero(weights).tolist())
+            x = np.vstack([self.x, self.far])
+            if pin is not None and not self.unchanged(x, _slide(x, kind, weights, anchor, pin)):
+                pin = None
+            self.add(kind, anchor, weights, pin)
+            if pin is not None and kind == "shift":
+                # What is left of the other parameters may now scale, about the pinned origin.
+                self.x[:, anchor] = self.far[:, anchor] = pin
+                self.information = self.likelihood.pooled_information(
+                    self.theta(self.x), self.space.free
+                )
+
+    def find_ridges(self) -> None:
+        # A point where a parameter happens to be silent says nothing of what it trades off with.
+        usable = self.moves[:, self.active].all(axis=1)
+        information, x, ranges = self.information[usable], self.x[usable], self.ranges[usable]
+        if not usable.any():
+            return
+        nullities = _nullities(information[:, self.active][:, :, self.active])
+        generic = nullities == nullities.min()
+        x, ranges = x[generic], ranges[generic]
+        for anchor, tangents in self.null_space(information[generic], "curved"):
+            # Choices predicted with near certainty carry no information, yet the likelihood moves.
+            step = tangents * 1e-4 * (ranges / np.abs(tangents)).min(axis=1, keepdims=True)
+            alone = step * (np.arange(x.shape[1]) == anchor)
+            along, across = (
+                np.nan_to_num(np.abs(self.nll(x + move) - self.nll(x - move)), posinf=0).sum()
+                for move in (step, alone)
+            )
+            if along <= 1e-3 * across:
+                self.add("curved", anchor, tangents[0])
+
+    def find_individual(self) -> None:
+        """Rank that every participant lacks, though not in the same direction.
+
+        A column that is constant within each participant does that. Each is fitted alone, so
+        the rank that counts is the highest that anyone reaches.
+        """
+        active, scored = np.flatnonzero(self.active), self.likelihood.data.n_scored
+        by_length = np.argsort(-scored, kind="stable")[: np.count_nonzero(scored)]
+        if len(by_length) < 2 or not active.size:
+            return
+        for subjects in (by_length[:2], by_length):  # the first two nearly always settle it
+            x, ranges = (np.repeat(rows, len(subjects), axis=0) for rows in (self.x, self.ranges))
+            lanes = np.tile(subjects, POINTS), self.theta(x)
+            _, gradient, each = self.likelihood.information(*lanes, self.space.free)
+            if each is None:
+                return
+            each = _rescaled(each, ranges * _moves(each, ranges))[:, active][:, :, active]
+            if not (count := (nullities := _nullities(each)).min()):
+                return
+        generic = nullities == count
+        correlation, norms = _correlation(np.asarray(each)[generic])
+        null = np.linalg.eigh(correlation)[1][:, :, :count]
+        # As on a ridge, the likelihood itself must be level.
+        slopes, steps = (gradient * ranges)[generic][:, active, None], null / norms[:, :, None]
+        along = np.abs((slopes * steps).sum(axis=1)) / np.linalg.norm(steps, axis=1)
+        if not (along <= 1e-5 * (1 + np.linalg.norm(slopes, axis=1))).all():
+            return
+        share = (np.abs(null).max(axis=2) > INVOLVED).mean(axis=0)
+        weights = np.zeros(len(self.active))
+        weights[active] = share == 1
+        for i in np.argsort(share, kind="stable")[::-1][:count]:
+            self.add("individual", int(active[i]), weights)
+
+    def null_space(self, information: Floats, kind: Kind) -> list[tuple[int, Floats]]:
+        """Anchors with their tangents, one row a matrix. Each leaves the other anchors alone."""
+        active = np.flatnonzero(self.active)
+        information = information[:, active][:, :, active]
+        if len(active) < 2 or not (count := _nullities(information).min()):
+            return []
+        correlation, norms = _correlation(information)
+        null = np.linalg.eigh(correlation)[1][:, :, :count]
+        slots = [self.space.axes[i].slot for i in active]
+        anchors: list[int] = []
+        for i in sorted(range(len(slots)), key=lambda i: reluctance_to_pin(slots[i], kind)):
+            rows = null[:, [*anchors, i]]
+            if (
+                len(anchors) < count
+                and np.linalg.svd(rows, compute_uv=False)[:, -1].max() > INVOLVED
+            ):
+                anchors.append(i)
+        basis, found = null @ np.linalg.pinv(null[:, anchors]), []
+        for anchor, step in zip(anchors, basis.transpose(2, 0, 1), strict=True):
+            involved = np.abs(step) > INVOLVED * np.abs(step).max(axis=1, keepdims=True)
+            involved[:, anchor] = True
+            tangents = np.zeros((len(step), len(self.active)))
+            tangents[:, active] = step * involved.any(axis=0) / norms
+            found.append((int(active[anchor]), tangents / tangents[:, [active[anchor]]]))
+        return found
 
 
 def _generic_points(space: Space, count: int, margin: float) -> Floats:
@@ -109,92 +208,33 @@ def _generic_points(space: Space, count: int, margin: float) -> Floats:
     return np.where(space.integer, np.rint(u), u)
 
 
-def _has_no_effect(likelihood: Likelihood, space: Space, i: int) -> bool:
-    """Checked by value, far beyond the plausible range, since the effect may lie only there."""
-    u = np.vstack([_generic_points(space, 8, margin=0), _generic_points(space, 8, margin=0)])
-    u[8:, i] = _generic_points(space, 8, margin=-1)[::-1, i]
-    count = len(likelihood.data.subjects)
-    theta = np.repeat(space.to_natural(u), count, axis=0)
-    before, after = likelihood.nll(np.tile(np.arange(count), len(u)), theta).reshape(2, -1)
-    both = np.isfinite(before) & np.isfinite(after)
-    same_support = np.array_equal(np.isfinite(before), np.isfinite(after))
-    return bool(
-        both.any() and same_support and np.allclose(before[both], after[both], 1e-11, 1e-11)
-    )
+def _rescaled(matrices: Floats, units: Floats) -> Floats:
+    return matrices * units[:, :, None] * units[:, None, :]
 
 
-def _idle_value(space: Space, i: int) -> float:
-    slot = space.axes[i].slot
-    if slot.parameter.pin is not None and slot.bounds[0] <= slot.parameter.pin <= slot.bounds[1]:
-        return slot.parameter.pin
-    middle = float(space.axes[i].to_natural((space.start_lower[i] + space.start_upper[i]) / 2))
-    return round(middle) if slot.parameter.integer else middle
+def _moves(information: Floats, ranges: Floats) -> Bools:
+    sizes = np.diagonal(information, axis1=1, axis2=2) * ranges**2
+    return sizes > NO_EFFECT * np.maximum(sizes.max(axis=1, keepdims=True), 1)
 
 
-def _ridges(slots: list[Slot], correlations: Floats, units: Floats, x: Floats) -> list[Direction]:
-    """`units` turns a step in the correlation's coordinates into one of the parameters `x`."""
-    eigenvalues, vectors = np.linalg.eigh(correlations)
-    nullities = (eigenvalues < FLAT).sum(axis=1)
-    if not (nullity := nullities.min()):
-        return []
-    generic = nullities == nullity
-    null, units, x = vectors[generic, :, :nullity], units[generic], x[generic]
-    anchors: list[int] = []
-    for i in sorted(range(len(slots)), key=lambda i: _reluctance_to_pin(slots[i])):
-        rows = null[:, [*anchors, i]]
-        if len(anchors) < nullity and np.linalg.svd(rows, compute_uv=False).min() > INVOLVED:
-            anchors.append(i)
-    # In this basis each direction moves one anchor and leaves the other anchors alone.
-    basis = null @ np.linalg.pinv(null[:, anchors])
-    directions = []
-    for column, anchor in enumerate(anchors):
-        step = basis[:, :, column]
-        involved = (np.abs(step) > INVOLVED * np.abs(step).max(axis=1, keepdims=True)).any(axis=0)
-        directions.append(_direction(slots, anchor, involved, step * units, x))
-    return directions
+def _correlation(information: Floats) -> tuple[Floats, Floats]:
+    norms = np.sqrt(np.diagonal(information, axis1=1, axis2=2))
+    norms = np.where(norms > 0, norms, 1)
+    return np.nan_to_num(_rescaled(information, 1 / norms), posinf=0, neginf=0), norms
 
 
-def _reluctance_to_pin(slot: Slot) -> tuple[bool, ...]:
-    """The plugin's choice first; then a limited parameter, which the others can make up for."""
-    parameter = slot.parameter
-    limited = not _is_cone(parameter.domain)
-    return parameter.pin is None, not limited, parameter.domain[0] != 0, parameter.unit != 0
+def _nullities(information: Floats) -> Ints:
+    return (np.linalg.eigvalsh(_correlation(information)[0]) < FLAT).sum(axis=1)
 
 
-def _direction(slots: list[Slot], anchor: int, involved: Bools, dx: Floats, x: Floats) -> Direction:
-    kind: Kind = "curved"
-    weights = dx / dx[:, [anchor]]
-    with np.errstate(divide="ignore", invalid="ignore"):
-        powers = weights * x[:, [anchor]] / x
-    if len(x) > 1 and np.allclose(powers[:, involved], powers[0, involved], rtol=1e-3, atol=0):
-        kind, weights = "scale", powers
-    elif len(x) > 1 and np.allclose(weights[:, involved], weights[0, involved], rtol=1e-3, atol=0):
-        kind = "shift"
-    members = np.flatnonzero(involved)
-    others = [slots[i] for i in members if i != anchor]
-    named = {slots[i].name: float(f"{weights[0, i]:.5g}") for i in members}
-    return Direction(kind, named, slots[anchor].name, _safe_pin(kind, slots[anchor], others))
+def _tidy(weight: float) -> float:
+    """The simple fraction that a weight stands for, since long moves magnify its rounding error."""
+    simple = float(Fraction(weight).limit_denominator(12)) if math.isfinite(weight) else weight
+    return simple if math.isclose(simple, weight, rel_tol=1e-5) else weight
 
 
-def _safe_pin(kind: Kind, anchor: Slot, others: list[Slot]) -> float | None:
-    """A value that every point can be moved to along the direction, without meeting a bound."""
-    lower, upper = anchor.bounds
-    if kind == "scale" and lower >= 0:
-        unhindered, value = _is_cone, 1.0
-    elif kind == "shift":
-        unhindered, value = _is_line, 0.0
-    else:
-        return None
-    user_limits_anchor = anchor.bounds != anchor.parameter.domain and not unhindered(anchor.bounds)
-    if user_limits_anchor or not all(unhindered(slot.bounds) for slot in others):
-        return None
-    value = value if anchor.parameter.pin is None else anchor.parameter.pin
-    return value if lower <= value <= upper else sum(anchor.parameter.plausible) / 2
-
-
-def _is_cone(bounds: tuple[float, float]) -> bool:
-    return all(end == 0 or math.isinf(end) for end in bounds)
-
-
-def _is_line(bounds: tuple[float, float]) -> bool:
-    return all(math.isinf(end) for end in bounds)
+def _slide(x: Floats, kind: Kind, weights: Floats, anchor: int, to: Floats | float) -> Floats:
+    """The points, moved along a direction until the anchor has the value `to`."""
+    if kind == "scale":
+        return x * (to / x[:, anchor])[:, None] ** weights
+    return x + (to - x[:, anchor])[:, None] * weights
