@@ -63,6 +63,8 @@ def rows_of(model: Model, data: Dataset) -> tuple[Rows, Design]:
     n_slots = int(rows["slot"].max()) + 1 if "slot" in rows else 1
     design = Design(len(data.options), max(len(data.contexts), 1), n_slots)
     design.check(model)
+    for part in model.parts:
+        part.check_data(data)
     return rows, design
 
 

@@ -150,7 +150,7 @@ class Step:
         )
 
     def describe(self, now: Moment, row: Rows) -> dict[str, Array]:
-        """A trial's probabilities, beliefs and regressors; the last are NaN if it taught nothing."""
+        """A trial's probabilities, beliefs and regressors (NaN if it taught nothing)."""
         outcome, _, teaches = self._outcome(row)
         later = self.learner.elapse(now.learner_params, now.learner_state, now.trial)
         regressors = self.learner.regressors(now.learner_params, later, now.trial, outcome)
@@ -166,7 +166,7 @@ class Step:
         design = self.design
         columns = {n.removeprefix(COLUMN): v for n, v in row.items() if n.startswith(COLUMN)}
         trial = Trial(
-            design.n_options,
+            self.layout.options,
             design.n_contexts,
             # As a wide integer, since JAX divides and multiplies narrow ones in single precision.
             self.xp.int64(row["index"]),

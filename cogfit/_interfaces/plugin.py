@@ -79,3 +79,6 @@ class ModelPart(Plugin):
     def compiled(self) -> bool:
         """False for plain NumPy and Python, which run uncompiled with numerical derivatives."""
         return True
+
+    def check_data(self, data: Any) -> None:
+        """Raise `cogfit.ModelError` for a `Dataset` that the equations would misread."""

@@ -1,6 +1,6 @@
 """The values that a plugin's equations receive and return, for one participant and one trial."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from types import SimpleNamespace
 from typing import NamedTuple
 
@@ -24,7 +24,7 @@ class Trial:
     """What is known before the choice.
 
     Attributes:
-        n_options: The number of options in the data, a plain int.
+        options: The options' labels, a plain tuple; `n_options` is their number.
         n_contexts: The number of contexts in the data, a plain int; 1 without `context=`.
         index: The number of trials since learning started afresh, from 0.
         context: The position of this trial's context among the data's contexts.
@@ -32,12 +32,16 @@ class Trial:
         columns: This trial's value in each column that the model's plugins declare.
     """
 
-    n_options: int
+    options: tuple[Hashable, ...]
     n_contexts: int
     index: Array
     context: Array
     offered: Array
     columns: Mapping[str, Array]
+
+    @property
+    def n_options(self) -> int:
+        return len(self.options)
 
 
 @attrs.frozen(eq=False)

@@ -124,8 +124,9 @@ class Layout:
             raise ModelError("The parameter table has more than one row for a participant.")
         rows = table.index.get_indexer(subjects)
         if (rows < 0).any():
+            absent = subjects[rows < 0].tolist()[0]
             raise ModelError(
-                f"The parameter table has no row for participant {subjects[rows < 0].tolist()[0]!r}. "
+                f"The parameter table has no row for participant {absent!r}. "
                 "Its index, or its column 'subject', must hold the participants' IDs."
             )
         return {name: table[name].to_numpy()[rows] for name in self.names if name in table.columns}

@@ -3,20 +3,162 @@
 import attrs
 import numpy as np
 
-from cogfit import Optimizer, Problems, Solutions
+from cogfit import Floats, Ints, Optimizer, Problems, Solutions
+from cogfit_builtin.optimizers import _stepped
 from cogfit_builtin.optimizers.scoring import Scoring
+
+ROUGH, EXACT = Scoring(tolerance=1e-4), Scoring()
+#: Starts take turns at these multiples of the plausible range. Wide ones reach the usual optimum
+#: nearly as often, and are the only ones to reach modes such as "try everything once".
+SPREADS = np.array([1, 3, 2, 3])
+#: Rounds of starts: how many for each coordinate, and for problems with at most what share of
+#: their starts at the best value so far.
+ROUNDS = ((5, 1.0), (8, 0.9), (16, 0.2))
+#: Populations that a stepped likelihood gets, or fewer once three agree.
+POPULATIONS = 6
+HOPS = 12
+NEAREST_OPTIMA, DISTINCT_OPTIMA = 3, 8
+IMPROVEMENT = 1e-3
+#: Bounds the memory of one batch of searches.
+LANES_AT_ONCE = 32_768
 
 
 @attrs.frozen
 class Auto(Optimizer):
-    """Fisher scoring from many Sobol starts."""
+    """Fisher scoring from many starts, with more effort where the starts disagree.
 
-    starts: int | None = None
+    Sobol starts cover three times the plausible range. The best point then has each coordinate
+    in turn thrown to the middle and far to either side, which frees it from plateaus. Last,
+    other participants' optima are tried as starts. Stepped likelihoods get a population search.
+    With `starts` it runs just that many searches.
+    """
+
+    starts: int | None = attrs.field(
+        default=None,
+        validator=attrs.validators.optional(
+            [attrs.validators.instance_of(int), attrs.validators.ge(1), attrs.validators.le(10**5)]
+        ),
+    )
+
+    source = "Sobol (1967); Marquardt (1963); Fletcher & Xu (1987)"
+
+    @property
+    def shares_optima(self) -> bool:
+        return self.starts is None
 
     def minimize(self, problems: Problems) -> Solutions:
-        count, everyone = self.starts or 32, np.arange(len(problems))
-        which = np.repeat(everyone, count)
-        starts = problems.place(which, np.tile(problems.sobol(count), (len(problems), 1)))
-        best = Scoring(1e-4).descend(problems, which, starts).best(which)
-        polished = Scoring().descend(problems, everyone, best.x)
-        return attrs.evolve(polished, starts=best.starts, hits=best.hits)
+        best = self._sample(problems) if problems.differentiable else self._evolve(problems)
+        if self.starts is None or problems.integer.any():
+            best = _hop(problems, best, np.arange(len(problems)))
+        return _polish(problems, best, np.arange(len(problems)))
+
+    def revisit(self, problems: Problems, solutions: Solutions, optima: Floats) -> Solutions:
+        if not len(optima):
+            return solutions
+        everyone = np.arange(len(problems))
+        shared = np.broadcast_to(optima, (len(problems), *optima.shape))
+        values = problems.value(*_flatten(problems, everyone, shared)).reshape(len(problems), -1)
+        nearest = optima[np.argsort(values, axis=1, kind="stable")[:, :NEAREST_OPTIMA]]
+        distinct = shared[:, _farthest_apart(problems, optima)]
+        best = solutions.merge(
+            everyone, _search(problems, everyone, np.hstack([nearest, distinct]))
+        )
+        improved = np.flatnonzero(best.value < solutions.value - IMPROVEMENT)
+        moved = np.flatnonzero(best.value < solutions.value)
+        return _polish(problems, _hop(problems, best, improved), moved)
+
+    def _sample(self, problems: Problems) -> Solutions:
+        size = max(problems.dimension, 3)
+        rounds = [(self.starts, 1.0)] if self.starts else [(n * size, s) for n, s in ROUNDS]
+        everyone, used = np.arange(len(problems)), rounds[0][0]
+        best = _search(problems, everyone, _starts(problems, everyone, 0, used))
+        for count, share in rounds[1:]:
+            if (which := np.flatnonzero(best.hits <= share * best.starts)).size:
+                starts = _starts(problems, which, used, count)
+                best = best.merge(which, _search(problems, which, starts))
+            used += count
+        return best
+
+    def _evolve(self, problems: Problems) -> Solutions:
+        best, which = None, np.arange(len(problems))
+        for run in range(self.starts or POPULATIONS):
+            some = problems.take(which)
+            starts = _starts(problems, which, run * _stepped.CANDIDATES, _stepped.CANDIDATES)
+            found = _stepped.evolve(some, starts, run)
+            problems.evaluations[which] += some.evaluations
+            # Within one step the likelihood is smooth in the rest, such as a lapse rate.
+            found = EXACT.descend(problems, which, found.x)
+            best = found if best is None else best.merge(which, found)
+            if not self.starts and not (which := np.flatnonzero(best.hits < 3)).size:
+                break
+        assert best is not None
+        return best
+
+
+def _starts(problems: Problems, which: Ints, first: int, count: int) -> Floats:
+    """Points `first` onward of the seed's sequence, as an array of problems by starts."""
+    spread = SPREADS[np.arange(first, first + count) % len(SPREADS), None]
+    low, high = problems.start_lower[which, None], problems.start_upper[which, None]
+    margin = (spread - 1) / 2 * (high - low) + 0.499 * problems.integer
+    low = np.maximum(low - margin, problems.lower[which, None] - 0.499 * problems.integer)
+    high = np.minimum(high + margin, problems.upper[which, None] + 0.499 * problems.integer)
+    # Sobol's own order would tie the spread to the first coordinate's quarter.
+    order = np.random.default_rng(problems.seed).permutation(count)
+    return low + problems.sobol(first + count)[first:][order] * (high - low)
+
+
+def _flatten(problems: Problems, which: Ints, points: Floats) -> tuple[Ints, Floats]:
+    lanes = np.repeat(which, points.shape[1])
+    x = points.reshape(-1, problems.dimension)
+    return lanes, np.clip(x, problems.lower[lanes], problems.upper[lanes])
+
+
+def _search(problems: Problems, which: Ints, starts: Floats) -> Solutions:
+    """The best of a rough search from each start, for each of the problems `which`."""
+    lanes, x = _flatten(problems, which, starts)
+    batches = [slice(i, i + LANES_AT_ONCE) for i in range(0, len(lanes), LANES_AT_ONCE)]
+    return Solutions.join([ROUGH.descend(problems, lanes[b], x[b]) for b in batches]).best(lanes)
+
+
+def _hop(problems: Problems, best: Solutions, which: Ints) -> Solutions:
+    """Search again with one coordinate of the best point moved, for as long as that helps."""
+    own_axis = np.eye(problems.dimension, dtype=bool)
+    for _ in range(HOPS):
+        if not which.size:
+            break
+        x, low, high = best.x[which], problems.start_lower[which], problems.start_upper[which]
+        width = high - low
+        targets = np.stack([low - width / 2, low + width / 2, high + width / 2], axis=1)
+        starts = np.where(own_axis, targets[:, :, None], x[:, None, None])
+        starts = starts.reshape(len(which), -1, problems.dimension)
+        # Scoring cannot move an integer, so each is stepped by 1, 4, 16 and 64.
+        strides = (
+            np.outer([-1, 1], 4 ** np.arange(4)).reshape(-1, 1, 1) * own_axis[problems.integer]
+        )
+        starts = np.hstack([starts, x[:, None] + strides.reshape(-1, problems.dimension)])
+        before, best = best.value, best.merge(which, _search(problems, which, starts))
+        which = np.flatnonzero(best.value < before - IMPROVEMENT)
+    return best
+
+
+def _polish(problems: Problems, best: Solutions, which: Ints) -> Solutions:
+    best = best.take(np.arange(len(problems)))
+    if which.size:
+        exact = EXACT.descend(problems, which, best.x[which])
+        best.x[which], best.value[which], best.converged[which] = (
+            exact.x,
+            exact.value,
+            exact.converged,
+        )
+    return best
+
+
+def _farthest_apart(problems: Problems, optima: Floats) -> list[int]:
+    """A few optima that stand for the different kinds of solution among all of them."""
+    low, high = problems.start_lower[0], problems.start_upper[0]
+    points = np.clip((optima - low) / np.where(high > low, high - low, 1), -1, 2)
+    distance, chosen = np.linalg.norm(points - np.median(points, axis=0), axis=1), []
+    for _ in range(min(DISTINCT_OPTIMA, len(optima))):
+        chosen.append(int(distance.argmax()))
+        distance = np.minimum(distance, np.linalg.norm(points - points[chosen[-1]], axis=1))
+    return chosen

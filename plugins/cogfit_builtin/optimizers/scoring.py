@@ -1,120 +1,161 @@
-"""Fisher scoring in a trust region, for many searches at once."""
+"""Fisher scoring with Levenberg-Marquardt damping, for many searches at once."""
+
+import functools
 
 import attrs
 import numpy as np
 
-from cogfit import Floats, Ints, LocalOptimizer, Problems, Solutions
+from cogfit import Bools, Floats, Ints, LocalOptimizer, Problems, Solutions
 
-FIRST_RADIUS, LARGEST_RADIUS, SMALLEST_RADIUS = 0.3, 1.0, 1e-10  # in starting ranges
-ITERATIONS = 300
-#: A step that gains more than this is far from the optimum, where the information is the guide.
+ITERATIONS = 400
+# Steps are measured in starting ranges. A longer one would leap onto plateaus with no way back.
+FIRST_RADIUS, LARGEST_RADIUS, SMALLEST_RADIUS = 0.3, 1.0, 1e-10
+#: A step that gains more than this is far from the optimum, where the information guides best.
 LARGE_GAIN = 0.3
+#: A search that gains under `STALL` tolerances in `WINDOW` steps is creeping along a ridge.
+WINDOW, STALL = 20, 30
 
 
 @attrs.frozen
 class Scoring(LocalOptimizer):
     """Damped Newton steps on the Fisher information, refined by BFGS updates near the optimum.
 
-    Each step solves (B + |g| / radius) s = -g over the coordinates that are not pressed against
-    a bound. All searches advance together and drop out as they finish. Without an information
-    matrix it is a projected BFGS method.
+    (B + damping) s = -g, over the coordinates that are not pressed against a bound
+
+    All searches advance together and drop out when a step promises less than `tolerance`.
+    Without an information matrix it is a projected BFGS method. Integers stay where they start.
     """
 
     tolerance: float = attrs.field(default=1e-9, validator=attrs.validators.gt(0))
 
-    source = "Fletcher & Xu (1987)"
+    source = "Marquardt (1963); Fletcher & Xu (1987)"
 
     def descend(
         self, problems: Problems, which: Ints, starts: Floats, iterations: int | None = None
     ) -> Solutions:
         with np.errstate(all="ignore"):
-            return self._descend(problems, which, starts, iterations or ITERATIONS)
-
-    def _descend(
-        self, problems: Problems, which: Ints, starts: Floats, iterations: int
-    ) -> Solutions:
-        eye = np.eye(problems.dimension)
-        width = (problems.start_upper - problems.start_lower)[which]
-        width = np.where(width > 0, width, 1) * ~problems.integer
-        lower, upper = problems.lower[which], problems.upper[which]
-        x = np.clip(starts, lower, upper)
-
-        def evaluate(x):
-            value, gradient, curvature = problems.derivatives(which, x)
-            gradient = gradient * width
-            usable = np.isfinite(gradient.sum(axis=1))
-            if curvature is not None:
-                curvature = curvature * width[:, None] * width[:, :, None]
-                usable &= np.isfinite(curvature.sum(axis=(1, 2)))
-            return value, gradient, curvature, usable & np.isfinite(value)
-
-        f, g, b, alive = evaluate(x)
-        if b is None:
-            b = np.tile(eye, (len(x), 1, 1)) * 1e-3
-        out = Solutions(x.copy(), f.copy(), np.zeros(len(x), dtype=bool))
-        lanes, radius = np.arange(len(x)), np.full(len(x), FIRST_RADIUS)
-        g[~alive], b[~alive] = 0, 0
-        for it in range(iterations + 1):
-            moving = ~(((x <= lower) & (g >= 0)) | ((x >= upper) & (g <= 0)))
-            pg = g * moving
-            damping = np.sqrt((pg * pg).sum(axis=1)) / radius
-            system = b * (moving[:, None] & moving[:, :, None])
-            system = (
-                system
-                + eye
-                * (damping[:, None] + 1e-12 * np.diagonal(b, axis1=1, axis2=2) + 1e-100)[:, None]
+            lanes = _Lanes(problems, which, starts)
+            found = Solutions(
+                lanes.x.T.copy(), lanes.value.copy(), np.zeros(len(which), dtype=bool)
             )
-            step = -np.linalg.solve(system, pg[:, :, None])[:, :, 0]
-            promise = -(pg * step).sum(axis=1)
-            done = (promise < self.tolerance) | (radius < SMALLEST_RADIUS)
-            stop = done | ~alive | (it == iterations)
-            if stop.any():
-                out.x[lanes[stop]], out.value[lanes[stop]] = x[stop], f[stop]
-                out.converged[lanes[stop]] = (done & alive)[stop]
-                if stop.all():
+            lanes.keep(lanes.usable)
+            last = iterations or ITERATIONS
+            for iteration in range(last + 1):
+                done = (lanes.propose() < self.tolerance) | (lanes.radius < SMALLEST_RADIUS)
+                if iteration % WINDOW == 0:
+                    done |= lanes.earlier - lanes.value < STALL * max(self.tolerance, 1e-6)
+                    lanes.earlier = lanes.value
+                if (stop := done | (iteration == last)).any():
+                    rows = lanes.row[stop]
+                    found.x[rows], found.value[rows] = lanes.x.T[stop], lanes.value[stop]
+                    found.converged[rows] = done[stop]
+                    lanes.keep(~stop)
+                if not len(lanes.row):
                     break
-                keep = np.flatnonzero(~stop)
-                lanes, which, x, f, g, b, radius, step, width, lower, upper, alive = (
-                    a[keep]
-                    for a in (lanes, which, x, f, g, b, radius, step, width, lower, upper, alive)
-                )
-            trial = np.clip(x + step * width, lower, upper)
-            s = np.where(width > 0, (trial - x) / width, 0)
-            bs = (b * s[:, None]).sum(axis=2)
-            sbs = (s * bs).sum(axis=1)
-            predicted = -(g * s).sum(axis=1) - sbs / 2
-            f1, g1, b1, usable = evaluate(trial)
-            gain = np.where(usable, f - f1, -np.inf)
-            better, length = gain > 0, np.sqrt((s * s).sum(axis=1))
-            ratio = gain / np.maximum(predicted, 1e-300)
-            radius = np.where(
-                ratio > 0.5,
-                np.minimum(radius * 3, LARGEST_RADIUS),
-                np.where(
-                    ratio < 0.1,
-                    np.where(better, radius / 2, np.minimum(radius / 3, length * 2)),
-                    radius,
-                ),
-            )
-            y = g1 - g
-            sy = (s * y).sum(axis=1)
-            mix = np.where(sy < 0.2 * sbs, 0.8 * sbs / (sbs - sy), 1)[:, None]
-            y = mix * y + (1 - mix) * bs
-            sy = (s * y).sum(axis=1)
-            updated = (
-                b
-                + y[:, None] * (y / sy[:, None])[:, :, None]
-                - bs[:, None] * (bs / sbs[:, None])[:, :, None]
-            )
-            valid = (
-                usable & (sy > 0) & (sbs > 0) & (gain > -LARGE_GAIN if b1 is not None else better)
-            )
-            b = np.where(valid[:, None, None], updated, b)
-            if b1 is not None:
-                b = np.where((gain > LARGE_GAIN)[:, None, None], b1, b)
-            x, f, g = (
-                np.where(better[:, None], trial, x),
-                np.where(better, f1, f),
-                np.where(better[:, None], g1, g),
-            )
-        return out
+                lanes.try_step()
+        return found
+
+
+class _Lanes:
+    """The searches still running. Every array has one of them on its last axis."""
+
+    def __init__(self, problems: Problems, which: Ints, starts: Floats) -> None:
+        self.problems, self.which, self.row = problems, which, np.arange(len(which))
+        self.lower, self.upper = problems.lower.T[:, which], problems.upper.T[:, which]
+        width = (problems.start_upper - problems.start_lower).T[:, which]
+        self.width = np.where(width > 0, width, 1)
+        self.x = np.ascontiguousarray(np.clip(starts.T, self.lower, self.upper))
+        self.x = problems.rounded(self.x.T).T
+        self.value, self.gradient, curvature, self.usable = self._evaluate(self.x)
+        self.radius = np.full(len(which), FIRST_RADIUS)
+        self.damping = _norm(self.gradient) / FIRST_RADIUS
+        identity = np.eye(problems.dimension)[:, :, None]
+        self.curvature = identity * self.damping if curvature is None else curvature
+        self.earlier = np.full(len(which), np.inf)
+        self.step = np.zeros_like(self.x)
+
+    def keep(self, kept: Bools) -> None:
+        positions = np.flatnonzero(kept)
+        for name, array in vars(self).items():
+            if isinstance(array, np.ndarray):
+                setattr(self, name, array.take(positions, axis=-1))
+
+    def _evaluate(self, x: Floats) -> tuple[Floats, Floats, Floats | None, Bools]:
+        value, gradient, curvature = self.problems.derivatives(self.which, x.T)
+        gradient = np.where(self.problems.integer[:, None], 0, gradient.T * self.width)
+        total = value + _sum(gradient)
+        if curvature is not None:
+            curvature = curvature.transpose(1, 2, 0) * self.width * self.width[:, None]
+            curvature[self.problems.integer], curvature[:, self.problems.integer] = 0, 0
+            total += _sum(_sum(curvature))
+        return value, gradient, curvature, np.isfinite(total)
+
+    def propose(self) -> Floats:
+        """Choose each search's next step, and return what its slope promises."""
+        x, gradient = self.x, self.gradient
+        moving = np.where(gradient > 0, x > self.lower, x < self.upper)
+        gradient = gradient * moving
+        # Damping by more than this would stall a search on a plateau, well inside its radius.
+        self.damping = np.minimum(self.damping, _norm(gradient) / self.radius)
+        step = _solve(self.curvature * (moving & moving[:, None]), self.damping, -gradient)
+        excess = np.maximum(_norm(step) / self.radius, 1)
+        self.step, self.damping = step / excess, self.damping * excess
+        return -_sum(gradient * self.step)
+
+    def try_step(self) -> None:
+        trial = np.minimum(np.maximum(self.x + self.step * self.width, self.lower), self.upper)
+        step = (trial - self.x) / self.width
+        value, gradient, information, usable = self._evaluate(trial)
+        gain = np.where(usable, self.value - value, -np.inf)
+        bent = _sum(self.curvature * step[:, None])
+        predicted = -_sum(step * (self.gradient + bent / 2))
+        better, length = gain > 0, _norm(step)
+        good, poor = better & (gain > predicted / 2), ~better | (gain < predicted / 10)
+        grown = np.minimum(np.maximum(self.radius, 2 * length), LARGEST_RADIUS)
+        shrunk = np.minimum(self.radius, np.fmax(length, _norm(self.step))) * (0.35 + 0.35 * better)
+        self.radius = np.where(good, grown, np.where(poor, shrunk, self.radius))
+        self.damping = self.damping * np.where(good, 0.1, np.where(better, 0.5, 4))
+        informative = gain > -LARGE_GAIN if information is not None else usable
+        self.curvature = _bfgs(self.curvature, step, bent, gradient - self.gradient, informative)
+        if information is not None:
+            self.curvature = np.where(gain > LARGE_GAIN, information, self.curvature)
+        self.x, self.value = np.where(better, trial, self.x), np.where(better, value, self.value)
+        self.gradient = np.where(better, gradient, self.gradient)
+
+
+def _bfgs(curvature: Floats, step: Floats, bent: Floats, change: Floats, use: Bools) -> Floats:
+    """The BFGS update with Powell's damping, which keeps the matrix positive semi-definite."""
+    expected, observed = _sum(step * bent), _sum(step * change)
+    share = np.where(observed < 0.2 * expected, 0.8 * expected / (expected - observed), 1)
+    change = bent + share * (change - bent)
+    update = change * (change / _sum(step * change))[:, None] - bent * (bent / expected)[:, None]
+    return np.where(
+        use & (expected > 0) & np.isfinite(_sum(_sum(update))), curvature + update, curvature
+    )
+
+
+def _solve(matrix: Floats, damping: Floats, right: Floats) -> Floats:
+    """Solve (matrix + damping) s = right in each lane, by elimination; it overwrites both.
+
+    With a handful of unknowns this is several times quicker than LAPACK called once a lane.
+    """
+    size = len(right)
+    floors = [damping + 1e-13 * abs(matrix[i, i]) + 1e-200 for i in range(size)]
+    for i in range(size):
+        matrix[i, i] = np.maximum(matrix[i, i], 0) + floors[i]  # rounding must not flip its sign
+        factors = matrix[i + 1 :, i] / matrix[i, i]
+        matrix[i + 1 :, i + 1 :] -= factors[:, None] * matrix[i, i + 1 :]
+        right[i + 1 :] -= factors * right[i]
+    for i in reversed(range(size)):
+        right[i] /= matrix[i, i]
+        right[:i] -= matrix[:i, i] * right[i]
+    return right
+
+
+def _sum(array: Floats) -> Floats:
+    """Over the first axis, in order. NumPy's own order depends on how many lanes there are."""
+    return functools.reduce(np.add, array)
+
+
+def _norm(vectors: Floats) -> Floats:
+    return np.sqrt(_sum(vectors * vectors))
