@@ -28,7 +28,7 @@ def choose_optimizer(optimizer: Any, starts: int | None) -> Optimizer:
     if "starts" in attrs.fields_dict(type(chosen)):
         return attrs.evolve(chosen, starts=starts)
     if isinstance(chosen, LocalOptimizer):
-        multistart: Any = registry().find("multistart", Optimizer)  # type: ignore[type-abstract]
+        multistart: Any = registry().find("multistart", Optimizer)
         return multistart(chosen, starts=starts)
     raise ModelError(f"{chosen.name} does not search from starting points: leave out starts=.")
 

@@ -10,7 +10,7 @@ from cogfit_builtin.optimizers._searching import chunks
 FIRST_STEP = 0.3  # of the plausible range
 SMALLEST_INTEGER_STEP = 0.4
 CULL_EVERY = 10
-#: A search has converged if the last tenth of its steps gained less than this.
+#: A search has converged if the last fifth of its steps, and at least 50, gained less than this.
 SETTLED = 1e-3
 
 
@@ -67,7 +67,7 @@ class Sann(LocalOptimizer):
                 order, quarter = f.argsort(axis=1, kind="stable"), self.chains // 4
                 order[:, self.chains - quarter :] = order[:, :quarter]
                 x, f = x[searches[:, None], order], f[searches[:, None], order]
-            if step < int(0.9 * steps):
+            if step < steps - max(steps // 5, 50):
                 earlier = lowest
         return Solutions(best, lowest, earlier < lowest + SETTLED)
 
