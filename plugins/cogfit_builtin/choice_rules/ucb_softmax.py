@@ -1,9 +1,8 @@
 """The softmax rule with a bonus for uncertainty."""
 
-import jax.numpy as jnp
-
 from cogfit import Array, Belief, ChoiceRule, Params, State, Trial
 from cogfit_builtin._parameters import ALL_SYMMETRIES, EXPLORATION_BONUS, INVERSE_TEMPERATURE
+from cogfit_builtin.choice_rules._normal import deviations
 
 
 class UcbSoftmax(ChoiceRule):
@@ -18,5 +17,5 @@ class UcbSoftmax(ChoiceRule):
     needs_variances = True
 
     def scores(self, p: Params, state: State, belief: Belief, trial: Trial) -> Array:
-        bonus = p.exploration_bonus * jnp.sqrt(belief.variances)
+        bonus = p.exploration_bonus * deviations(belief.variances)
         return p.inverse_temperature * (belief.means + bonus)

@@ -1,0 +1,82 @@
+"""Gershman's probit rules for two options."""
+
+from collections.abc import Sequence
+
+import attrs
+
+from cogfit import Array, Belief, ChoiceRule, Parameter, Params, State, Trial
+from cogfit_builtin._parameters import ALL_SYMMETRIES
+from cogfit_builtin.choice_rules._normal import deviations, log_probit
+
+_VALUE = Parameter(
+    "value_weight",
+    plausible=(0, 5),
+    transform="asinh",
+    unit=-1,
+    doc="the weight of the difference in means",
+)
+_RANDOM = Parameter(
+    "scaled_value_weight",
+    plausible=(0, 3),
+    transform="asinh",
+    variance_unit=0.5,
+    doc="the weight of the difference in means over the total uncertainty (random exploration)",
+)
+_DIRECTED = Parameter(
+    "uncertainty_weight",
+    plausible=(-3, 3),
+    transform="asinh",
+    unit=-1,
+    variance_unit=-0.5,
+    doc="the weight of the difference in uncertainty (directed exploration)",
+)
+_STRATEGIES = {
+    "hybrid": (_RANDOM, _DIRECTED),
+    "ucb": (_VALUE, _DIRECTED),
+    "thompson": (_RANDOM,),
+    "value": (_VALUE,),
+}
+
+
+@attrs.frozen
+class Probit(ChoiceRule):
+    """A probit regression of the choice between two options on their values and uncertainties.
+
+    V = m_1 - m_2, RU = sqrt(v_1) - sqrt(v_2), TU = sqrt(v_1 + v_2)
+    'hybrid': P(1) = Phi(scaled_value_weight V / TU + uncertainty_weight RU)
+    'ucb': P(1) = Phi(value_weight V + uncertainty_weight RU)
+    'thompson': P(1) = Phi(scaled_value_weight V / TU)
+    'value': P(1) = Phi(value_weight V)
+
+    `strategy` picks the line, as in `probit(strategy='ucb')`. Phi is the standard normal
+    distribution function. The weights may be negative. Only 'value' works without variances.
+    """
+
+    strategy: str = attrs.field(
+        default="hybrid", validator=attrs.validators.in_(tuple(_STRATEGIES))
+    )
+
+    source = "Gershman (2018)"
+    symmetries = ALL_SYMMETRIES
+    n_options = 2
+
+    @property
+    def parameters(self) -> Sequence[Parameter]:
+        return _STRATEGIES[self.strategy]
+
+    @property
+    def needs_variances(self) -> bool:
+        return self.strategy != "value"
+
+    def scores(self, p: Params, state: State, belief: Belief, trial: Trial) -> Array:
+        means, variances = belief
+        if _VALUE in self.parameters:
+            scores = p.value_weight * means
+        else:
+            scores = p.scaled_value_weight * means / deviations(variances[0] + variances[1])
+        if _DIRECTED in self.parameters:
+            scores += p.uncertainty_weight * deviations(variances)
+        return scores
+
+    def log_probabilities(self, p: Params, scores: Array, belief: Belief, trial: Trial) -> Array:
+        return log_probit(scores[0] - scores[1], trial.offered)
