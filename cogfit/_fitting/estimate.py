@@ -1,16 +1,19 @@
 """Fitting a model to every participant of a dataset."""
 
+from collections.abc import Sequence
+
 import attrs
 import numpy as np
 import pandas as pd
 
 from cogfit._data.dataset import Dataset
 from cogfit._engine.dispatch import likelihood_of
-from cogfit._fitting.execution import Execution
-from cogfit._fitting.job import Columns, Job
+from cogfit._fitting.execution import Execution, Run
+from cogfit._fitting.job import FAILED, Columns, Job, Stage, rows_in
 from cogfit._fitting.redundancy import Direction, flat_directions
 from cogfit._fitting.space import Space
-from cogfit._interfaces.arrays import Floats, Ints
+from cogfit._interfaces.arrays import Bools, Floats
+from cogfit._interfaces.errors import CogfitError, ModelError
 from cogfit._interfaces.optimizer import Optimizer
 from cogfit._model.model import Model
 
@@ -35,7 +38,7 @@ def estimate(
     pin: bool = True,
     execution: Execution | None = None,
 ) -> Estimates:
-    """Each participant's best parameters. With `pin`, redundant ones are held where that is safe."""
+    """Each participant's best parameters. With `pin`, redundant ones are held where safe."""
     execution = execution or Execution()
     likelihood = likelihood_of(model, data)
     directions = flat_directions(likelihood, Space(likelihood.layout, data))
@@ -45,16 +48,36 @@ def estimate(
     unidentified = tuple(name for name in names if name in loose)
     job = Job(model.fix(pinned), data, optimizer, seed, unidentified, k)
     job.likelihood = likelihood.fixing(job.model)
-    subjects = np.flatnonzero(data.n_scored)
-    results: Columns = {}
-    if subjects.size:
-        first = execution.run(job, Job.search, subjects)
-        results = execution.run(job, Job.conclude, subjects, first, _optima(job, subjects, first))
-    table = _table(job, subjects, results)
+    results = job.blank(np.arange(len(data.subjects)), "no scored trials")
+    with execution.start(job) as run:
+        _advance(run, Stage("search"), results, data.n_scored > 0)
+        fitted = np.isfinite(results["value"])
+        _advance(run, Stage("conclude", _optima(job, results)), results, fitted)
+    _raise_common_failure(job, results["status"][data.n_scored > 0].tolist())
+    table = _table(job, results)
     return Estimates(table, job.objective.space.names, directions, pinned, unidentified)
 
 
-def _optima(job: Job, subjects: Ints, first: Columns) -> Floats:
+def _advance(run: Run, stage: Stage, results: Columns, who: Bools) -> None:
+    if who.any():
+        for name, values in run.complete(stage, rows_in(results, who)).items():
+            results[name][who] = values
+
+
+def _raise_common_failure(job: Job, status: Sequence[str]) -> None:
+    """If everyone failed in one way, the fault is the model's and a table would only hide it."""
+    if not all(text.startswith(FAILED) for text in status):
+        return
+    reasons = [text.removeprefix(FAILED) for text in status]
+    if len({reason.partition(": ")[0] for reason in reasons}) == 1:
+        if isinstance(job.last_error, CogfitError):
+            raise job.last_error
+        raise ModelError(
+            f"{job.model.name} could not be fitted to any participant: {reasons[0]}"
+        ) from job.last_error
+
+
+def _optima(job: Job, first: Columns) -> Floats:
     """Optima of a sample of participants that does not depend on the order they come in."""
     fitted = np.isfinite(first["value"])
     if not job.optimizer.shares_optima or fitted.sum() < 2:
@@ -63,18 +86,8 @@ def _optima(job: Job, subjects: Ints, first: Columns) -> Floats:
     return optima[np.linspace(0, len(optima) - 1, min(len(optima), LENDERS)).round().astype(int)]
 
 
-def _table(job: Job, subjects: Ints, results: Columns) -> pd.DataFrame:
+def _table(job: Job, columns: Columns) -> pd.DataFrame:
     data, names = job.data, job.likelihood.layout.names
-    count = len(data.subjects)
-    columns: Columns = {
-        "theta": np.full((count, len(names)), np.nan),
-        "value": np.full(count, np.nan),
-        "status": np.full(count, "no scored trials", dtype=object),
-        "starts": np.zeros(count, dtype=int),
-        "hits": np.zeros(count, dtype=int),
-    }
-    for name, values in results.items():
-        columns[name][subjects] = values
     nll, n = columns["value"], data.n_scored
     return pd.DataFrame(
         {

@@ -1,19 +1,31 @@
-"""Running a stage of a fit over all participants, in groups."""
+"""Running the stages of a fit over all participants, in groups."""
 
-from collections.abc import Callable
-from typing import Any
+import contextlib
+from collections.abc import Generator, Iterator, Sequence
+from typing import Any, Protocol
 
 import attrs
 import numpy as np
 
+from cogfit._engine.eager import is_eager
 from cogfit._engine.threads import core_count, finish_on_threads
-from cogfit._fitting.job import Columns, Job
-from cogfit._interfaces.arrays import Ints
+from cogfit._fitting.checkpoint import Checkpoint
+from cogfit._fitting.grouping import group_size, groups
+from cogfit._fitting.job import Columns, Job, Stage, joined, rows_in
+from cogfit._fitting.processes import Processes
+from cogfit._fitting.progress import Bar, is_interactive
+from cogfit._interfaces.files import FilePath
 
-#: A group holds at most this many participants and about this many trials, to bound memory.
-GROUP_SUBJECTS, GROUP_TRIALS = 256, 60_000
-#: With fewer trials than this in all, a second thread costs more than it saves.
-TRIALS_FOR_THREADS = 2_000
+
+class Workers(Protocol):
+    """Other processes, on this machine or on a cluster."""
+
+    @property
+    def count(self) -> int: ...
+
+    def finish(
+        self, stage: Stage, groups: Sequence[Columns]
+    ) -> Iterator[tuple[Columns, Columns]]: ...
 
 
 @attrs.frozen
@@ -21,35 +33,70 @@ class Execution:
     """Where and how a fit runs. Nothing here changes its result."""
 
     executor: Any = None
-    checkpoint: Any = None
+    checkpoint: FilePath | None = None
     progress: bool | None = None
 
-    def run(
-        self,
-        job: Job,
-        stage: Callable[..., Columns],
-        subjects: Ints,
-        each: Columns | None = None,
-        *common: Any,
-    ) -> Columns:
-        """`stage(job, group, [the group's rows of each], *common)`, joined in order of `subjects`."""
+    @contextlib.contextmanager
+    def start(self, job: Job) -> Iterator["Run"]:
+        run = Run(job)
+        with contextlib.ExitStack() as stack:
+            if self.checkpoint is not None:
+                run.checkpoint = Checkpoint(self.checkpoint, job)
+            if self.executor is not None and not is_eager():
+                from cogfit._fitting.cluster import connect
 
-        def work(rows: Ints) -> Columns:
-            own = [] if each is None else [{name: values[rows] for name, values in each.items()}]
-            return stage(job, subjects[rows], *own, *common)
-
-        groups, parts = zip(
-            *finish_on_threads(work, _groups(job.data.lengths[subjects])), strict=True
-        )
-        order = np.argsort(np.concatenate(groups))
-        return {name: np.concatenate([part[name] for part in parts])[order] for name in parts[0]}
+                run.elsewhere = stack.enter_context(connect(self.executor, job))
+            elif not (job.model.compiled or is_eager()):
+                run.elsewhere = stack.enter_context(contextlib.closing(Processes(job)))
+            if is_interactive() if self.progress is None else self.progress:
+                run.bar = Bar(job.model.name, asked=bool(self.progress))
+                stack.callback(run.bar.close)
+            yield run
 
 
-def _groups(lengths: Ints) -> list[Ints]:
-    """Rows in groups of like length and equal work, longest first, a whole number to a core."""
-    order, total = np.argsort(-lengths, kind="stable"), lengths.sum()
-    count = max(-(-len(lengths) // GROUP_SUBJECTS), -(-total // GROUP_TRIALS))
-    if total >= TRIALS_FOR_THREADS:
-        count += -count % core_count()
-    share = (np.cumsum(lengths[order]) - lengths[order]) * count // total
-    return np.split(order, np.flatnonzero(np.diff(share)) + 1)
+@attrs.define
+class Run:
+    """A job under way."""
+
+    job: Job
+    checkpoint: Checkpoint | None = None
+    elsewhere: Workers | None = None
+    bar: Bar | None = None
+
+    def complete(self, stage: Stage, before: Columns) -> Columns:
+        """The results of these participants after a stage, in the order of the dataset."""
+        parts = []
+        if self.bar:
+            self.bar.begin(stage.name, len(before["subject"]))
+        if self.checkpoint:
+            parts.append(self.checkpoint.load(stage, before))
+            before = rows_in(before, ~np.isin(before["subject"], parts[0]["subject"]))
+            self._count(parts[0])
+        if before["subject"].size:
+            # Closing stops the workers at once if this loop is interrupted.
+            with contextlib.closing(self._finish(stage, self._groups(before))) as finished:
+                for group, results in finished:
+                    if self.checkpoint:
+                        self.checkpoint.save(stage, group, results)
+                    self._count(results)
+                    parts.append(results)
+        results = joined(parts)
+        return rows_in(results, np.argsort(results["subject"]))
+
+    def _count(self, results: Columns) -> None:
+        if self.bar:
+            self.bar.advance(len(results["subject"]))
+
+    def _groups(self, before: Columns) -> list[Columns]:
+        size = group_size(self.job, watched=bool(self.checkpoint or self.elsewhere or self.bar))
+        workers = self.elsewhere.count if self.elsewhere else core_count()
+        lengths = self.job.data.lengths[before["subject"]]
+        return [rows_in(before, rows) for rows in groups(lengths, size, workers)]
+
+    def _finish(
+        self, stage: Stage, todo: Sequence[Columns]
+    ) -> Generator[tuple[Columns, Columns], None, None]:
+        if self.elsewhere:
+            yield from self.elsewhere.finish(stage, todo)
+        else:  # under `eager`, this stays on the calling thread
+            yield from finish_on_threads(lambda group: self.job.run(stage, group), todo)

@@ -1,9 +1,9 @@
 """The work of a fit, in stages that can run on any group of participants, anywhere."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
-from typing import Any
+from typing import Any, Literal
 
 import attrs
 import numpy as np
@@ -15,15 +15,36 @@ from cogfit._fitting.diagnose import diagnose
 from cogfit._fitting.objective import Objective
 from cogfit._fitting.solve import solve
 from cogfit._fitting.space import Space
-from cogfit._interfaces.arrays import Floats, Ints
-from cogfit._interfaces.errors import CogfitError
+from cogfit._interfaces.arrays import Bools, Floats, Ints
 from cogfit._interfaces.optimizer import Optimizer
 from cogfit._interfaces.problems import Solutions
 from cogfit._model.model import Model
 
-#: Arrays by name, with one row a participant.
+#: Arrays by name, with one row a participant. `Job.blank` lists them.
 Columns = dict[str, np.ndarray]
+FAILED = "failed: "
 _SOLUTION = tuple(attrs.fields_dict(Solutions))
+_PROBES = 3
+_NOT_FINITE = (
+    "the likelihood was zero or undefined at every point tried "
+    "(a rule that rules choices out needs lapse(...))"
+)
+
+
+def rows_in(columns: Columns, rows: Ints | Bools | slice) -> Columns:
+    return {name: values[rows] for name, values in columns.items()}
+
+
+def joined(parts: Sequence[Columns]) -> Columns:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+@attrs.frozen(eq=False)
+class Stage:
+    """One pass over the participants: "search", or "conclude" with some of the optima found."""
+
+    name: Literal["search", "conclude"]
+    optima: Floats = attrs.field(factory=lambda: np.empty((0, 0)))
 
 
 @attrs.define(eq=False, slots=False)
@@ -49,70 +70,108 @@ class Job:
     def _objective(self, natural: bool) -> Objective:
         return Objective(self.likelihood, Space(self.likelihood.layout, self.data, natural))
 
-    def __getstate__(self) -> dict[str, Any]:
-        return attrs.asdict(self, recurse=False)
+    def __attrs_post_init__(self) -> None:
+        #: The latest error that cost a participant their fit in this process.
+        self.last_error: Exception | None = None
 
-    def search(self, subjects: Ints) -> Columns:
-        """The first stage: each participant's best point, without help from the others."""
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), attrs.astuple(self, recurse=False)
 
-        def attempt(rows: Ints) -> Solutions:
-            problems = self.objective.problems(subjects[rows], self.seed)
-            return solve(self.optimizer, problems, self.objective.space.box)
-
-        found, errors = self._isolating_failures(attempt, np.arange(len(subjects)))
-        for row in np.flatnonzero(~np.isfinite(found.value)):
-            errors[row] = errors[row] or self.likelihood.errors.get(int(subjects[row]), "")
-        return attrs.asdict(found, recurse=False) | {"error": np.array(errors, dtype=str)}
-
-    def conclude(self, subjects: Ints, first: Columns, optima: Floats) -> Columns:
-        """The second stage: try the others' optima, then judge the result."""
-        fitted = np.isfinite(first["value"])
-        reasons = [error or _NOT_FINITE for error in first["error"]]
-        results: Columns = {
-            "theta": np.full((len(subjects), len(self.likelihood.layout.slots)), np.nan),
-            "value": np.full(len(subjects), np.nan),
-            "status": np.array([f"failed: {reason}" for reason in reasons], dtype=object),
-            "starts": first["starts"].copy(),
-            "hits": first["hits"] * fitted,
+    def blank(self, subjects: Ints, status: str = "") -> Columns:
+        """The results of participants who have none."""
+        count = len(subjects)
+        return {
+            "subject": subjects,
+            "x": np.full((count, len(self.objective.space.names)), np.nan),
+            "theta": np.full((count, len(self.likelihood.layout.slots)), np.nan),
+            "value": np.full(count, np.nan),
+            "converged": np.zeros(count, dtype=bool),
+            "starts": np.zeros(count, dtype=np.int64),
+            "hits": np.zeros(count, dtype=np.int64),
+            "status": np.full(count, status, dtype=object),
         }
-        if fitted.any():
-            found, objective = (
-                Solutions(*(first[n] for n in _SOLUTION)).take(fitted),
-                self.objective,
-            )
-            if self.optimizer.shares_optima and objective.space.names:
-                problems = objective.problems(subjects[fitted], self.seed)
-                found = self.optimizer.revisit(problems, found, optima)
-            if self.optimizer.scale == "natural":
-                theta, objective = objective.space.to_natural(found.x), self._objective(False)
-                found = attrs.evolve(found, x=objective.space.to_search(theta))
-            diagnosis = diagnose(objective, subjects[fitted], found, self.unidentified, self.k)
-            for name, values in {
-                **diagnosis._asdict(),
-                "starts": found.starts,
-                "hits": found.hits,
-            }.items():
-                results[name][fitted] = values
-        return results | {"status": results["status"].astype(str)}
 
-    def _isolating_failures(
-        self, attempt: Callable[[Ints], Solutions], rows: Ints
-    ) -> tuple[Solutions, list[str]]:
+    def run(self, stage: Stage, before: Columns) -> Columns:
+        """These participants' results after a stage. An error costs only those who cause it."""
+        return self._halving(
+            lambda part: (
+                self._search(part) if stage.name == "search" else self._conclude(part, stage.optima)
+            ),
+            before,
+            lambda part, reason: self.blank(part["subject"], FAILED + reason),
+        )
+
+    def probe(self, results: Columns) -> Floats:
+        """Each participant's value at their estimate and at a few fixed points.
+
+        Results from another time or machine belong to these equations only if this is unchanged.
+        """
+        space = self.objective.space
+        unit = np.random.default_rng(0).random((_PROBES, len(space.names)))
+        points = space.start_lower + unit * (space.start_upper - space.start_lower)
+        fixed = space.to_natural(np.where(space.integer, np.rint(points), points))
+
+        def values(part: Columns) -> Columns:
+            subjects = part["subject"]
+            theta = np.concatenate([part["theta"], np.repeat(fixed, len(subjects), axis=0)])
+            found = self.objective.value_at(np.tile(subjects, 1 + _PROBES), theta)
+            return {"probe": found.reshape(1 + _PROBES, -1).T}
+
+        probes = np.full((len(results["value"]), 1 + _PROBES), np.nan)
+        if (fitted := np.isfinite(results["value"])).any():
+            probes[fitted] = self._halving(
+                values, rows_in(results, fitted), lambda *_: {"probe": probes[:1]}
+            )["probe"]
+        return probes
+
+    def reproduces(self, results: Columns, probes: Floats) -> Bools:
+        """Whether `probe` gives the same for each row, but for another processor's rounding."""
+        return np.isclose(self.probe(results), probes, 1e-9, 1e-9, equal_nan=True).all(axis=1)
+
+    def _search(self, before: Columns) -> Columns:
+        """The first stage: each participant's best point, without help from the others."""
+        subjects, space = before["subject"], self.objective.space
+        found = solve(self.optimizer, self.objective.problems(subjects, self.seed), space.box)
+        results, fitted = self.blank(subjects), np.isfinite(found.value)
+        for name in _SOLUTION:
+            results[name][fitted] = getattr(found, name)[fitted]
+        results["theta"][fitted] = space.to_natural(found.x[fitted])
+        results["starts"][:] = found.starts
+        for row in np.flatnonzero(~fitted):
+            reason = self.likelihood.errors.get(int(subjects[row]), _NOT_FINITE)
+            results["status"][row] = FAILED + reason
+        return results
+
+    def _conclude(self, before: Columns, optima: Floats) -> Columns:
+        """The second stage, for those with a finite value: try the others' optima, then judge."""
+        subjects, objective = before["subject"], self.objective
+        found = Solutions(*(before[name] for name in _SOLUTION))
+        if self.optimizer.shares_optima and objective.space.names:
+            found = self.optimizer.revisit(objective.problems(subjects, self.seed), found, optima)
+        if self.optimizer.scale == "natural":
+            theta, objective = objective.space.to_natural(found.x), self._objective(False)
+            found = attrs.evolve(found, x=objective.space.to_search(theta))
+        diagnosis = diagnose(objective, subjects, found, self.unidentified, self.k)
+        results = self.blank(subjects)
+        for name, values in (attrs.asdict(found, recurse=False) | diagnosis._asdict()).items():
+            results[name][:] = values
+        return results
+
+    def _halving(
+        self,
+        attempt: Callable[[Columns], Columns],
+        part: Columns,
+        failure: Callable[[Columns, str], Columns],
+    ) -> Columns:
         """Halve a group that raises, until the error is down to the participants who cause it."""
+        count = len(part["subject"])
         try:
-            return attempt(rows), [""] * len(rows)
-        except (CogfitError, CancelledError):
+            return attempt(part)
+        except CancelledError:
             raise
         except Exception as error:
-            if len(rows) == 1:
-                x = np.full((1, len(self.objective.space.names)), np.nan)
-                failed = Solutions(x, np.array([np.inf]), np.array([False]))
-                return failed, [f"{type(error).__name__}: {error}"]
-        halves = [self._isolating_failures(attempt, half) for half in np.array_split(rows, 2)]
-        return Solutions.join([found for found, _ in halves]), halves[0][1] + halves[1][1]
-
-
-_NOT_FINITE = (
-    "the likelihood was zero or undefined at every point tried "
-    "(a rule that rules choices out needs lapse(...))"
-)
+            if count == 1:
+                self.last_error = error
+                return failure(part, f"{type(error).__name__}: {error}")
+        halves = slice(count // 2), slice(count // 2, None)
+        return joined([self._halving(attempt, rows_in(part, half), failure) for half in halves])

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from cogfit._data.dataset import Dataset
+from cogfit._fitting.digests import input_digests
 from cogfit._interfaces.errors import CogfitError
 from cogfit._interfaces.files import StorageError
 from cogfit._interfaces.plugin import Plugin
@@ -98,18 +99,6 @@ def provenance_of(model: Model, data: Dataset, optimizer: Plugin | str) -> Prove
 
 def settings_of(model: Model) -> dict[str, Any]:
     return {name: value for name, plain in MODEL_SETTINGS.items() if (value := plain(model))}
-
-
-def input_digests(model: Model, data: Dataset) -> list[str]:
-    """A digest of each participant's trials and of the extra columns that the model reads."""
-    if not model.columns:
-        return list(data.subject_fingerprints)
-    columns = np.column_stack([data.column(name) for name in model.columns]).astype("<f8")
-    parts = np.split(np.where(np.isnan(columns), np.inf, columns) + 0.0, data.offsets[1:-1])
-    return [
-        hashlib.sha256(trials.encode() + part.tobytes()).hexdigest()
-        for trials, part in zip(data.subject_fingerprints, parts, strict=True)
-    ]
 
 
 def ignores_feedback(model: Model, data: Dataset) -> bool:
