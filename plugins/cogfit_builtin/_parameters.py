@@ -28,3 +28,4 @@ EXPLORATION_BONUS = Parameter(
     variance_unit=-0.5,
     doc="the worth of one standard deviation of uncertainty; negative if it is avoided",
 )
+RETENTION = Parameter("retention", (0, 1), doc="the share of a value that survives a trial")

@@ -3,8 +3,8 @@
 import attrs
 import jax.numpy as jnp
 
-from cogfit import Array, Learner, Outcome, Parameter, Params, Trial
-from cogfit_builtin._parameters import PRIOR_MEAN
+from cogfit import Array, Learner, Outcome, Params, Trial
+from cogfit_builtin._parameters import PRIOR_MEAN, RETENTION
 
 
 class Decay(Learner):
@@ -19,10 +19,7 @@ class Decay(Learner):
     """
 
     source = "Erev & Roth (1998); Ahn et al. (2008)"
-    parameters = (
-        Parameter("retention", (0, 1), doc="the share of a value that survives a trial"),
-        attrs.evolve(PRIOR_MEAN, shifts=False, pin=0.0),
-    )
+    parameters = (RETENTION, attrs.evolve(PRIOR_MEAN, shifts=False, pin=0.0))
     symmetries = ("relabel", "rescale")
     full_feedback = True
 

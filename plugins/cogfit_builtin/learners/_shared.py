@@ -1,0 +1,32 @@
+"""What several learners share."""
+
+import math
+from typing import Any
+
+import attrs
+
+from cogfit import Parameter
+
+#: Added where a parameter at 0 would give 0/0 or an infinite slope. It is lost in rounding
+#: beside any value above 1e-14.
+TINY = 1e-30
+
+
+def rate(name: str, doc: str) -> Parameter:
+    return Parameter(name, (0, 1), doc=doc)
+
+
+def weight(name: str, doc: str) -> Parameter:
+    """A term of either sign in the log odds."""
+    return Parameter(name, plausible=(-2, 2), transform="asinh", doc=doc)
+
+
+def switch(default: bool) -> Any:
+    """An option that is True or False."""
+    return attrs.field(default=default, validator=attrs.validators.instance_of(bool))
+
+
+def payscale() -> Any:
+    """The option by which models of the Iowa gambling task divide its amounts."""
+    limits = [attrs.validators.gt(0), attrs.validators.lt(math.inf)]
+    return attrs.field(default=100.0, converter=float, validator=limits)

@@ -1,0 +1,61 @@
+"""Learning about the options that were passed over."""
+
+from collections.abc import Mapping, Sequence
+
+import attrs
+import jax.numpy as jnp
+
+from cogfit import Array, Learner, Outcome, Parameter, Params, Trial
+from cogfit_builtin._parameters import ALL_SYMMETRIES, LEARNING_RATE, PRIOR_MEAN
+from cogfit_builtin.learners._shared import rate, switch
+
+_COUNTERFACTUAL_RATE = rate("counterfactual_rate", "the learning rate for options not chosen")
+
+
+@attrs.frozen
+class Counterfactual(Learner):
+    """Also learns from what the other options paid, or are imagined to have paid.
+
+    m starts at prior_mean
+    m_c += learning_rate (r - m_c), for the chosen option c
+    m_j += counterfactual_rate (r_j - m_j), for each other option j whose outcome r_j is shown
+    r_j = 2 prior_mean - r, for an option on offer whose outcome is not shown
+
+    `counterfactual(shared_rate=True)+softmax` has one rate for both updates. With prior_mean fixed
+    midway between the two rewards (0 for -1 and 1; 0.5 for 0 and 1) it is the fictitious update
+    model of reversal learning. `counterfactual(imagine=False)+softmax` learns only from outcomes
+    that are shown, which `read` takes as `outcomes=`.
+    """
+
+    imagine: bool = switch(True)
+    shared_rate: bool = switch(False)
+
+    source = "Gläscher, Hampton & O'Doherty (2009); Palminteri et al. (2015)"
+    symmetries = ALL_SYMMETRIES
+    full_feedback = True
+
+    @property
+    def parameters(self) -> Sequence[Parameter]:
+        return LEARNING_RATE, *(() if self.shared_rate else (_COUNTERFACTUAL_RATE,)), PRIOR_MEAN
+
+    def init(self, p: Params, trial: Trial) -> Array:
+        return jnp.full(trial.n_options, p.prior_mean)
+
+    def learn(self, p: Params, state: Array, trial: Trial, outcome: Outcome) -> Array:
+        other_rate = p.learning_rate if self.shared_rate else p.counterfactual_rate
+        gains = jnp.where(outcome.chosen, p.learning_rate, other_rate)
+        return state + gains * self._errors(p, state, trial, outcome)
+
+    def regressors(
+        self, p: Params, state: Array, trial: Trial, outcome: Outcome
+    ) -> Mapping[str, Array]:
+        errors = self._errors(p, state, trial, outcome)
+        return {
+            "gain": p.learning_rate,
+            "error": errors[outcome.choice],
+            "counterfactual_error": errors * (1 - outcome.chosen),
+        }
+
+    def _errors(self, p: Params, state: Array, trial: Trial, outcome: Outcome) -> Array:
+        imagined = trial.offered * (2 * p.prior_mean - outcome.reward - state)
+        return jnp.where(outcome.seen, outcome.rewards - state, imagined if self.imagine else 0.0)

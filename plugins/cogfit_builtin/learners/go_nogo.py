@@ -1,0 +1,93 @@
+"""Instrumental learning with a Pavlovian bias."""
+
+from collections.abc import Hashable, Mapping, Sequence
+
+import attrs
+import jax.numpy as jnp
+
+from cogfit import Array, Belief, Learner, ModelError, Outcome, Parameter, Params, State, Trial
+from cogfit_builtin._parameters import LEARNING_RATE, POSITIVE
+from cogfit_builtin.learners._shared import switch, weight
+
+#: Pairs of labels that leave no doubt, in lower case and with only letters and digits; go first.
+_PLAIN_LABELS = (("go", "nogo"), ("1", "0"), ("true", "false"))
+
+
+def _sensitivity(name: str, of: str) -> Parameter:
+    return Parameter(name, POSITIVE, (0.5, 10), unit=-1, doc=f"the log odds that {of} is worth")
+
+
+@attrs.frozen
+class GoNogo(Learner):
+    """Pavlovian go/no-go: cues that promise reward invite action, and threats inhibit it.
+
+    for each cue, the action values Q and the cue's value V start at 0
+    u = reward_sensitivity r for r >= 0, else punishment_sensitivity r
+    Q_c += learning_rate (u - Q_c)
+    V += learning_rate (u - V)
+    m_go = Q_go + go_bias + pavlovian_bias V
+    m_nogo = Q_nogo
+
+    `go` is the label of the go response, as in `go_nogo(go='press')`. It may be left out only
+    where the labels are go and nogo, 1 (go) and 0, or True (go) and False. Withholding is a
+    choice: give it a label, since an empty cell is a missed trial. Read the data with the cue as
+    `context=` and rewards of -1, 0 and 1. The model of 2013 is `go_nogo+lapse(unit_softmax)`; that
+    of 2012 has one `sensitivity`: `go_nogo(shared_sensitivity=True)+lapse(unit_softmax)`.
+    """
+
+    go: Hashable = None
+    shared_sensitivity: bool = switch(False)
+
+    source = "Guitart-Masip et al. (2012); Cavanagh et al. (2013)"
+    n_options = 2
+
+    @property
+    def parameters(self) -> Sequence[Parameter]:
+        shared = (_sensitivity("sensitivity", "an outcome"),)
+        separate = (
+            _sensitivity("reward_sensitivity", "a reward"),
+            _sensitivity("punishment_sensitivity", "a punishment"),
+        )
+        return (
+            LEARNING_RATE,
+            *(shared if self.shared_sensitivity else separate),
+            weight("go_bias", "the tendency to act, whatever the cue"),
+            weight("pavlovian_bias", "how far a cue's value drives action"),
+        )
+
+    def init(self, p: Params, trial: Trial) -> State:
+        return jnp.zeros(2), jnp.zeros(())
+
+    def belief(self, p: Params, state: State, trial: Trial) -> Belief:
+        actions, cue = state
+        is_go = jnp.arange(2) == self._position_of_go(trial.options)
+        return Belief(actions + is_go * (p.go_bias + p.pavlovian_bias * cue))
+
+    def learn(self, p: Params, state: State, trial: Trial, outcome: Outcome) -> State:
+        (actions, cue), felt = state, self._felt(p, outcome.reward)
+        return (
+            actions + p.learning_rate * outcome.chosen * (felt - actions),
+            cue + p.learning_rate * (felt - cue),
+        )
+
+    def regressors(
+        self, p: Params, state: State, trial: Trial, outcome: Outcome
+    ) -> Mapping[str, Array]:
+        actions, cue = state
+        error = self._felt(p, outcome.reward) - actions[outcome.choice]
+        return {"gain": p.learning_rate, "error": error, "cue_value": cue}
+
+    def _felt(self, p: Params, reward: Array) -> Array:
+        if self.shared_sensitivity:
+            return p.sensitivity * reward
+        return jnp.where(reward >= 0, p.reward_sensitivity, p.punishment_sensitivity) * reward
+
+    def _position_of_go(self, options: Sequence[Hashable]) -> int:
+        if self.go in options:
+            return options.index(self.go)
+        plain = ["".join(filter(str.isalnum, str(label).lower())) for label in options]
+        for go, nogo in _PLAIN_LABELS:
+            if self.go is None and set(plain) == {go, nogo}:
+                return plain.index(go)
+        ways = " or ".join(f"go_nogo(go={label!r})" for label in options)
+        raise ModelError(f"go_nogo must be told which option is the go response. Write {ways}.")

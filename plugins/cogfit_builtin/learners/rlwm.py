@@ -1,0 +1,136 @@
+"""Reinforcement learning beside a working memory of limited capacity."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import attrs
+import jax
+import jax.numpy as jnp
+
+from cogfit import Array, Belief, Dataset, Learner, ModelError, Outcome, Parameter, Params, Trial
+from cogfit_builtin._parameters import LEARNING_RATE, POSITIVE, RETENTION
+from cogfit_builtin.learners._shared import TINY, rate, switch
+
+# The log of the largest ratio formed, so that its square is finite too.
+_STEEPEST = 200.0
+
+
+class _Stimuli(NamedTuple):
+    values: Array  # stimuli by options
+    memory: Array
+    evidence: Array  # by stimulus: the log Bayes factor for memory, which keeps w precise near 1
+
+
+@attrs.frozen
+class Rlwm(Learner):
+    """RLWM: mixes slow reinforcement learning with a fast but small and fading working memory.
+
+    for each stimulus, the values Q and memories W start at 1/A, with A options
+    h = min(1, capacity / set size), and the reliance w starts at memory_weight h
+    P = w softmax(memory_inverse_temperature W) + (1 - w) softmax(rl_inverse_temperature Q)
+    m = log P
+    W = 1/A + retention (W - 1/A), for every stimulus on every trial
+    L_W = h (r W_c + (1 - r) (1 - W_c)) + (1 - h) / A, and L_Q = r Q_c + (1 - r) (1 - Q_c)
+    w = w L_W / (w L_W + (1 - w) L_Q)
+    Q_c += learning_rate (r - Q_c), and W_c = r
+
+    The model of 2012 is `rlwm+unit_softmax`. Later papers keep w at its starting value, fix both
+    inverse temperatures, and add lapses: `rlwm(adaptive=False)+lapse(unit_softmax)`. Read the data
+    with the stimulus as `context=`, the block as `reset=`, and rewards of 0 and 1. `set_size`
+    names the column with the number of stimuli in the block, as in `rlwm(set_size='ns')`.
+    Every capacity from the largest set size up fits alike: `bounds={"capacity": (0, 6)}` says so.
+    """
+
+    set_size: str = attrs.field(default="set_size", validator=attrs.validators.instance_of(str))
+    adaptive: bool = switch(True)
+
+    source = "Collins & Frank (2012)"
+    parameters = (
+        attrs.evolve(LEARNING_RATE, plausible=(0.02, 0.6)),
+        Parameter("rl_inverse_temperature", POSITIVE, (2, 30), doc="how closely RL is followed"),
+        Parameter(
+            "memory_inverse_temperature", POSITIVE, (2, 30), doc="how closely memory is followed"
+        ),
+        attrs.evolve(RETENTION, plausible=(0.5, 0.98)),
+        rate("memory_weight", "the first reliance on memory, when it can hold every stimulus"),
+        Parameter(
+            "capacity", (0, math.inf), (1, 6), integer=True, doc="how many stimuli memory holds"
+        ),
+    )
+    symmetries = ("relabel",)
+    reward_range = (0, 1)
+    owns_contexts = True
+
+    @property
+    def columns(self) -> Sequence[str]:
+        return (self.set_size,)
+
+    def check_data(self, data: Dataset) -> None:
+        if data.context is None:
+            raise ModelError("rlwm learns about each stimulus. Read the data with context=.")
+
+    def init(self, p: Params, trial: Trial) -> _Stimuli:
+        flat = jnp.full((trial.n_contexts, trial.n_options), 1 / trial.n_options)
+        return _Stimuli(flat, flat, jnp.zeros(trial.n_contexts))
+
+    def belief(self, p: Params, state: _Stimuli, trial: Trial) -> Belief:
+        values, memory, evidence = (part[trial.context] for part in state)
+        learned = _log_policy(p.rl_inverse_temperature * values, trial)
+        recalled = _log_policy(p.memory_inverse_temperature * memory, trial)
+        prior = p.memory_weight * self._held(p, trial)
+        if not self.adaptive:
+            return Belief(_log_mixture(prior, recalled, learned))
+        total = _log_mixture(prior, evidence, 0.0)
+        return Belief(_log_mixture(prior, recalled + evidence, learned) - total)
+
+    def elapse(self, p: Params, state: _Stimuli, trial: Trial) -> _Stimuli:
+        blank = 1 / trial.n_options
+        return state._replace(memory=blank + p.retention * (state.memory - blank))
+
+    def learn(self, p: Params, state: _Stimuli, trial: Trial, outcome: Outcome) -> _Stimuli:
+        here, reward = (trial.context, outcome.choice), outcome.reward
+        value, evidence = state.values[here], state.evidence
+        if self.adaptive:
+            held = self._held(p, trial)
+            recalled = held * _foreseen(state.memory[here], reward) + (1 - held) / trial.n_options
+            ratio = (recalled + TINY) / (_foreseen(value, reward) + TINY)
+            evidence = evidence.at[trial.context].add(jnp.log(ratio))
+        return _Stimuli(
+            state.values.at[here].set(value + p.learning_rate * (reward - value)),
+            state.memory.at[here].set(reward),
+            evidence,
+        )
+
+    def regressors(
+        self, p: Params, state: _Stimuli, trial: Trial, outcome: Outcome
+    ) -> Mapping[str, Array]:
+        prior = p.memory_weight * self._held(p, trial)
+        log_odds = jnp.log(prior / (1 - prior)) + state.evidence[trial.context]
+        return {
+            "gain": p.learning_rate,
+            "error": outcome.reward - state.values[trial.context, outcome.choice],
+            "reliance": jax.nn.sigmoid(log_odds),
+        }
+
+    def _held(self, p: Params, trial: Trial) -> Array:
+        """The probability that a stimulus is in memory."""
+        return jnp.minimum(1, p.capacity / jnp.maximum(trial.columns[self.set_size], 1))
+
+
+def _foreseen(expected: Array, reward: Array) -> Array:
+    return reward * expected + (1 - reward) * (1 - expected)
+
+
+def _log_policy(scores: Array, trial: Trial) -> Array:
+    """0 for options that are not on offer, which the choice rule leaves out."""
+    logs = jax.nn.log_softmax(jnp.where(trial.offered, scores, -jnp.inf))
+    return jnp.where(trial.offered, logs, 0.0)
+
+
+def _log_mixture(share: Array, first: Array, second: Array) -> Array:
+    """log(share exp(first) + (1 - share) exp(second)), without underflow at any share."""
+    larger = jnp.where(share <= 0, second, jnp.where(share >= 1, first, jnp.maximum(first, second)))
+    shift = jax.lax.stop_gradient(larger)
+    a, b = (jnp.exp(jnp.minimum(logs - shift, _STEEPEST)) for logs in (first, second))
+    return shift + jnp.log(share * a + (1 - share) * b)

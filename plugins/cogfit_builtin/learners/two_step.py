@@ -1,0 +1,151 @@
+"""The hybrid of model-based and model-free learning in the two-step task."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import attrs
+import jax.numpy as jnp
+import numpy as np
+
+from cogfit import Array, Belief, Dataset, Learner, ModelError, Outcome, Parameter, Params, Trial
+from cogfit_builtin._parameters import LEARNING_RATE, POSITIVE
+from cogfit_builtin.learners._shared import rate, weight
+
+# How many standard errors from an even split it takes to contradict `transition`.
+_BEYOND_DOUBT = 4.5
+
+
+class _Values(NamedTuple):
+    first: Array
+    second: Array  # states by options
+    previous: Array  # marks the latest first-stage choice
+    pending: Array  # marks this trial's, if it was made and its outcome is still to come
+
+
+def _transition(value: float | str) -> float | str:
+    if isinstance(value, str):
+        return value
+    if not 0 <= value <= 1:
+        raise ValueError(f"transition must be a probability or a column's name, not {value!r}.")
+    return float(value)
+
+
+def _inverse_temperature(name: str, doc: str) -> Parameter:
+    return Parameter(name, POSITIVE, (0.1, 4), unit=-1, doc=doc)
+
+
+@attrs.frozen
+class TwoStep(Learner):
+    """The two-step hybrid: first choices mix planning with the habit of what paid before.
+
+    Q1, and Q2 for each second state, start at 0
+    B = transition max Q2(state 2) + (1 - transition) max Q2(state 3), for the first option
+    B = (1 - transition) max Q2(state 2) + transition max Q2(state 3), for the second
+    m = model_free_weight Q1 + model_based_weight B + stickiness [chosen last], at stage 1
+    m = stage2_inverse_temperature Q2(s), at stage 2 in state s
+    Q1_a += learning_rate (Q2_c - Q1_a + eligibility (r - Q2_c)), after choices a and then c
+    Q2_c += learning_rate (r - Q2_c)
+
+    The published model is `two_step+unit_softmax`. The data have a row for each decision, so n
+    counts decisions: `read(from_two_step(...), context="context")`. `transition` is the
+    probability that the first option leads to state 2 (and the second to state 3); where that
+    differs between participants, give the name of a column that holds it. A missed second choice
+    teaches nothing, though the first counts as chosen last; after a missed first choice only Q2
+    learns.
+    """
+
+    transition: float | str = attrs.field(default=0.7, converter=_transition)
+
+    source = "Daw et al. (2011); Otto et al. (2013); Nussenbaum et al. (2020)"
+    parameters = (
+        LEARNING_RATE,
+        _inverse_temperature("model_based_weight", "how closely first choices follow planning"),
+        _inverse_temperature("model_free_weight", "how closely first choices follow what paid"),
+        _inverse_temperature("stage2_inverse_temperature", "how closely second choices follow Q2"),
+        rate("eligibility", "the share of the second stage's error that reaches the first"),
+        weight("stickiness", "the pull of the previous first choice"),
+    )
+    n_options = 2
+    n_contexts = 3
+    owns_contexts = True
+
+    @property
+    def columns(self) -> Sequence[str]:
+        return (self.transition,) if isinstance(self.transition, str) else ()
+
+    def check_data(self, data: Dataset) -> None:
+        if data.context is None or len(data.contexts) != 3 or len(data.options) != 2:
+            raise ModelError(
+                "two_step is written for 3 contexts (the first stage and two second states) and "
+                '2 options. Read the data as read(from_two_step(...), context="context").'
+            )
+        first = (data.context == 0) & (data.choice >= 0)
+        if np.isnan(data.reward[first]).any():
+            raise ModelError(
+                "two_step needs a reward of 0, not an empty cell, beside each first-stage choice. "
+                "from_two_step makes such rows."
+            )
+        self._check_transitions(data, first)
+
+    def _check_transitions(self, data: Dataset, first: Array) -> None:
+        """Planning with the wrong map would pass for no planning at all."""
+        stated = data.column(*self.columns) if self.columns else self.transition
+        if np.any((stated < 0) | (stated > 1)):  # type: ignore[operator]
+            raise ModelError(f"The column {self.transition!r} must hold probabilities.")
+        reached = np.where(np.roll(data.reset, -1), 0, np.roll(data.context, -1))
+        votes = np.where(reached == data.choice + 1, 1, -1) * np.sign(np.subtract(stated, 0.5))
+        votes = np.where(first & (reached > 0), votes, 0)
+        limits = -_BEYOND_DOUBT * np.sqrt(data.sum_by_subject(np.abs(votes)))
+        if (against := data.sum_by_subject(votes) < limits).any():
+            raise ModelError(
+                f"Most transitions of {against.sum()} participants, the first of them "
+                f"{data.subjects[against].tolist()[0]!r}, are those that two_step takes to be "
+                "rare. Give as transition= the probability that the first option leads to state "
+                "2, such as 0.3, or the name of a column that holds it."
+            )
+
+    def init(self, p: Params, trial: Trial) -> _Values:
+        return _Values(jnp.zeros(2), jnp.zeros((2, 2)), jnp.zeros(2), jnp.zeros(2))
+
+    def belief(self, p: Params, state: _Values, trial: Trial) -> Belief:
+        common = trial.columns[self.columns[0]] if self.columns else self.transition
+        best = jnp.maximum(state.second[:, 0], state.second[:, 1])
+        planned = best[::-1] + common * (best - best[::-1])
+        first = (
+            p.model_free_weight * state.first
+            + p.model_based_weight * planned
+            + p.stickiness * state.previous
+        )
+        second = p.stage2_inverse_temperature * state.second[_second_state(trial)]
+        return Belief(jnp.where(trial.context == 0, first, second))
+
+    def elapse(self, p: Params, state: _Values, trial: Trial) -> _Values:
+        return state._replace(pending=state.pending * (trial.context > 0))
+
+    def learn(self, p: Params, state: _Values, trial: Trial, outcome: Outcome) -> _Values:
+        at_first, here = trial.context == 0, (_second_state(trial), outcome.choice)
+        value = state.second[here]
+        error = jnp.where(at_first, 0.0, outcome.reward - value)
+        target = value + p.eligibility * error
+        return _Values(
+            state.first + p.learning_rate * state.pending * (target - state.first),
+            state.second.at[here].add(p.learning_rate * error),
+            jnp.where(at_first, outcome.chosen, state.previous),
+            at_first * outcome.chosen,
+        )
+
+    def regressors(
+        self, p: Params, state: _Values, trial: Trial, outcome: Outcome
+    ) -> Mapping[str, Array]:
+        """Both errors arise at the second stage, so they are empty on first-stage rows."""
+        value = state.second[_second_state(trial), outcome.choice]
+        first_value = jnp.sum(state.pending * state.first)
+        return {
+            "gain": p.learning_rate,
+            "error": jnp.where(trial.context > 0, outcome.reward - value, jnp.nan),
+            "stage1_error": jnp.where(state.pending.any(), value - first_value, jnp.nan),
+        }
+
+
+def _second_state(trial: Trial) -> Array:
+    return jnp.maximum(trial.context - 1, 0)

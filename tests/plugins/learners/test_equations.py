@@ -1,0 +1,155 @@
+"""Each learner against a plain loop, trial by trial."""
+
+import math
+from functools import partial
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import cogfit
+from tests.plugins.learners import plain_loops as plain
+from tests.plugins.learners.experiments import (
+    BINARY,
+    DOLLARS,
+    POINTS,
+    SIGNED,
+    made_up,
+    on_offer,
+    read,
+    trials,
+)
+
+CASES = {
+    "decay": (plain.decay, POINTS),
+    "prospect(delta)": (plain.prospect_delta, POINTS),
+    "dual_delta": (plain.dual_delta, POINTS),
+    "forgetting(delta)": (plain.forgetting_delta, POINTS),
+    "forgetting(beta_bernoulli, chosen=True)": (plain.beta_bernoulli, BINARY),
+    "counterfactual": (plain.counterfactual, POINTS),
+    "counterfactual(shared_rate=True)": (plain.counterfactual, SIGNED),
+    "counterfactual(imagine=False)": (partial(plain.counterfactual, imagine=False), POINTS),
+    "pearce_hall": (plain.pearce_hall, POINTS),
+    "beta_bernoulli": (plain.beta_bernoulli, BINARY),
+    "decaying_kalman": (plain.decaying_kalman, POINTS),
+    "volatile_kalman": (plain.volatile_kalman, POINTS),
+    "volatile_kalman(binary=True)": (partial(plain.volatile_kalman, binary=True), BINARY),
+    "pvl_delta": (plain.pvl_delta, DOLLARS),
+    "orl": (plain.orl, DOLLARS),
+    "go_nogo": (partial(plain.go_nogo, go=1), SIGNED),
+    "go_nogo(go=0, shared_sensitivity=True)": (partial(plain.go_nogo, go=0), SIGNED),
+}
+
+
+def by_hand(agent, params, frame, full_feedback):
+    n_options, agents, table = frame.filter(like="offer").shape[1], {}, []
+    for row in frame.itertuples():
+        if (key := (row.subject, row.block, row.cue)) not in agents:
+            fresh = agent(SimpleNamespace(**params), n_options)
+            agents[key] = fresh, next(fresh)
+        current, belief = agents[key]
+        noted = {f"{name}[{j}]": x for name, xs in belief.items() for j, x in enumerate(xs)}
+        choice, shown = None if math.isnan(row.choice) else int(row.choice), {}
+        if choice is not None:
+            total = sum(math.exp(belief["mean"][j]) for j in on_offer(row))
+            noted["loglik"] = belief["mean"][choice] - math.log(total)
+            for j in range(n_options) if full_feedback else [choice]:
+                if not math.isnan(outcome := getattr(row, f"outcome{j}")):
+                    shown[j] = outcome
+        trial = SimpleNamespace(
+            choice=choice, reward=row.reward, shown=shown, offered=on_offer(row), noted=noted
+        )
+        agents[key] = current, current.send(trial)
+        table.append(noted)
+    return pd.DataFrame(table)
+
+
+@pytest.mark.parametrize("learner", CASES)
+def test_matches_a_plain_loop(learner):
+    agent, rewards = CASES[learner]
+    name = f"{learner}+unit_softmax"
+    model = cogfit.Model(name)
+    shares = np.linspace(0.65, 0.15, len(model.parameters))
+    params = {
+        key: np.interp(share, [0, 1], parameter.plausible)
+        for share, (key, parameter) in zip(shares, model.parameters.items(), strict=True)
+    }
+    frame = made_up(rewards, model.agent.learner.n_options or 3)
+    full_feedback = model.agent.learner.full_feedback
+    data = read(frame, full_feedback)
+
+    expected, found = by_hand(agent, params, frame, full_feedback), trials(name, data, params)
+    for column in expected.filter(like="counterfactual_error"):
+        expected[column] = expected[column].fillna(0).where(frame.choice.notna())
+    np.testing.assert_allclose(found[expected.columns], expected, rtol=1e-9, atol=1e-11)
+    totals = expected.loglik.groupby(frame.subject).sum()
+    np.testing.assert_allclose(cogfit.loglik(name, data, params), totals, rtol=1e-10)
+
+
+@pytest.mark.parametrize("threshold", [0, 0.5, "previous"])
+def test_wsls_matches_a_plain_loop(threshold):
+    frame, last, expected = made_up(POINTS), {}, []
+    for row in frame.dropna(subset="choice").itertuples():
+        key, offered = (row.subject, row.block, row.cue), on_offer(row)
+        choice, won, reward = last.get(key, (None, None, -math.inf))
+        stay = 0.8 if won else 1 - 0.6
+        if choice not in offered:
+            expected.append(1 / len(offered))
+        else:
+            expected.append(stay if row.choice == choice else (1 - stay) / (len(offered) - 1))
+        won = row.reward >= reward if threshold == "previous" else row.reward > threshold
+        last[key] = row.choice, won, row.reward
+    name, params = f"wsls({threshold!r})+unit_softmax", {"win_stay": 0.8, "lose_shift": 0.6}
+    np.testing.assert_allclose(trials(name, read(frame), params).p_choice.dropna(), expected)
+
+
+@pytest.mark.parametrize(("adaptive", "capacity"), [(True, 2), (True, 0), (False, 2)])
+def test_rlwm_matches_a_plain_loop(adaptive, capacity):
+    def policy(values, beta, row):
+        odds = {j: math.exp(beta * values[j]) for j in on_offer(row)}
+        return odds[row.choice] / sum(odds.values())
+
+    frame, expected = made_up(BINARY), []
+    for row in frame.itertuples():
+        in_memory = min(1, capacity / row.set_size)
+        if row.trial == 0:
+            q, wm, w = np.full((3, 3), 1 / 3), np.full((3, 3), 1 / 3), [0.85 * in_memory] * 3
+        s, before = row.cue, wm[row.cue].copy()
+        wm += (1 - 0.9) * (1 / 3 - wm)
+        if math.isnan(row.choice):
+            continue
+        a, r = int(row.choice), row.reward
+        p = w[s] * policy(before, 12, row) + (1 - w[s]) * policy(q[s], 7, row)
+        expected.append((p, r - q[s, a], w[s]))
+        if adaptive:
+            by_wm = in_memory * (wm[s, a] if r else 1 - wm[s, a]) + (1 - in_memory) / 3
+            by_rl = q[s, a] if r else 1 - q[s, a]
+            w[s] = by_wm * w[s] / (by_wm * w[s] + by_rl * (1 - w[s]))
+        q[s, a] += 0.2 * (r - q[s, a])
+        wm[s, a] = r
+    params = {"learning_rate": 0.2, "rl_inverse_temperature": 7, "memory_inverse_temperature": 12}
+    params |= {"retention": 0.9, "memory_weight": 0.85, "capacity": capacity}
+    found = trials(f"rlwm(adaptive={adaptive})+unit_softmax", read(frame), params)
+    np.testing.assert_allclose(found[["p_choice", "error", "reliance"]].dropna(), expected, 1e-9)
+
+
+def test_chance_has_no_parameters_and_picks_among_the_options_on_offer():
+    frame = made_up(POINTS)
+    n_offered = frame.filter(like="offer").notna().sum(axis=1)[frame.choice.notna()]
+    table = cogfit.fit("chance+unit_softmax", read(frame)).table
+    assert (table.k == 0).all()
+    np.testing.assert_allclose(table.nll, np.log(n_offered).groupby(frame.subject).sum())
+
+
+def test_richer_kalman_filters_contain_the_plain_one():
+    data, shared = read(made_up(POINTS), True), {"prior_mean": 0.3, "noise_var": 0.8}
+
+    def loglik(learner, **params):
+        rule = {"inverse_temperature": 1.5, "exploration_bonus": 0.7}
+        return cogfit.loglik(f"{learner}+ucb_softmax", data, shared | rule | params)
+
+    expected = loglik("kalman", prior_var=0.8, innovation_var=0.2)
+    decaying = loglik("decaying_kalman", prior_var=1, innovation_var=0.2, retention=1, centre=5)
+    volatile = loglik("volatile_kalman", prior_volatility=0.2, volatility_rate=0)
+    np.testing.assert_allclose([decaying, volatile], [expected, expected], rtol=1e-12)
