@@ -14,6 +14,8 @@ from cogfit._engine.step import Step
 from cogfit._engine.system import Advance, System, with_tangents
 from cogfit._interfaces.arrays import Array
 
+ROUNDING = 4 * 2.0**-52
+
 
 class Order(enum.Enum):
     """What is summed beside the negative log-likelihood."""
@@ -34,12 +36,23 @@ def scoring(step: Step) -> Advance:
         else:
             logs = step.log_probabilities(now)
             outputs = {"target": logs[target], "all": logs}
+        outputs["target"] -= _rounding(now.scores[target], outputs["target"])
         if not step.layout.model.differentiable:
             mean = jnp.where(now.trial.offered, now.scores, 0).sum() / now.trial.offered.sum()
             outputs["scores"] = jnp.where(now.trial.offered, now.scores - mean, 0)
         return step.finish(now, row), outputs
 
     return advance
+
+
+def _rounding(score: Array, log_probability: Array) -> Array:
+    """About the most that rounding the scores can have added to a log probability.
+
+    It is near 1e-15 at ordinary values. Taking it off stops a search from pushing parameters to
+    1e12 and beyond, where rounding noise would pass for a better fit.
+    """
+    error = ROUNDING * jnp.abs(score) * jnp.minimum(-log_probability, 1)
+    return lax.stop_gradient(jnp.where(jnp.isfinite(error), error, 0))
 
 
 def sweep(

@@ -8,6 +8,7 @@ from cogfit_builtin.optimizers import _stepped
 from cogfit_builtin.optimizers.scoring import Scoring
 
 ROUGH, EXACT = Scoring(tolerance=1e-4), Scoring()
+ROUGH_ITERATIONS = 30
 #: Starts take turns at these multiples of the plausible range. Wide ones reach the usual optimum
 #: nearly as often, and are the only ones to reach modes such as "try everything once".
 SPREADS = np.array([1, 3, 2, 3])
@@ -16,7 +17,7 @@ SPREADS = np.array([1, 3, 2, 3])
 ROUNDS = ((5, 1.0), (8, 0.9), (16, 0.2))
 #: Populations that a stepped likelihood gets, or fewer once three agree.
 POPULATIONS = 6
-HOPS = 12
+HOPS, RIDGES, RIDGE_DISTANCES = 12, 2, (-1.2, 1.2)
 NEAREST_OPTIMA, DISTINCT_OPTIMA = 3, 8
 IMPROVEMENT = 1e-3
 #: Bounds the memory of one batch of searches.
@@ -48,9 +49,11 @@ class Auto(Optimizer):
 
     def minimize(self, problems: Problems) -> Solutions:
         best = self._sample(problems) if problems.differentiable else self._evolve(problems)
+        everyone = np.arange(len(problems))
+        best = _polish(problems, best, everyone)
         if self.starts is None or problems.integer.any():
-            best = _hop(problems, best, np.arange(len(problems)))
-        return _polish(problems, best, np.arange(len(problems)))
+            best = _hop(problems, best, everyone)
+        return best
 
     def revisit(self, problems: Problems, solutions: Solutions, optima: Floats) -> Solutions:
         if not len(optima):
@@ -63,9 +66,8 @@ class Auto(Optimizer):
         best = solutions.merge(
             everyone, _search(problems, everyone, np.hstack([nearest, distinct]))
         )
-        improved = np.flatnonzero(best.value < solutions.value - IMPROVEMENT)
-        moved = np.flatnonzero(best.value < solutions.value)
-        return _polish(problems, _hop(problems, best, improved), moved)
+        best = _polish(problems, best, np.flatnonzero(best.value < solutions.value))
+        return _hop(problems, best, np.flatnonzero(best.value < solutions.value - IMPROVEMENT))
 
     def _sample(self, problems: Problems) -> Solutions:
         size = max(problems.dimension, 3)
@@ -117,28 +119,45 @@ def _search(problems: Problems, which: Ints, starts: Floats) -> Solutions:
     """The best of a rough search from each start, for each of the problems `which`."""
     lanes, x = _flatten(problems, which, starts)
     batches = [slice(i, i + LANES_AT_ONCE) for i in range(0, len(lanes), LANES_AT_ONCE)]
-    return Solutions.join([ROUGH.descend(problems, lanes[b], x[b]) for b in batches]).best(lanes)
+    return Solutions.join(
+        [ROUGH.descend(problems, lanes[b], x[b], ROUGH_ITERATIONS) for b in batches]
+    ).best(lanes)
 
 
 def _hop(problems: Problems, best: Solutions, which: Ints) -> Solutions:
-    """Search again with one coordinate of the best point moved, for as long as that helps."""
-    own_axis = np.eye(problems.dimension, dtype=bool)
+    """Search again from points far from the best one, for as long as that helps."""
     for _ in range(HOPS):
         if not which.size:
             break
-        x, low, high = best.x[which], problems.start_lower[which], problems.start_upper[which]
-        width = high - low
-        targets = np.stack([low - width / 2, low + width / 2, high + width / 2], axis=1)
-        starts = np.where(own_axis, targets[:, :, None], x[:, None, None])
-        starts = starts.reshape(len(which), -1, problems.dimension)
-        # Scoring cannot move an integer, so each is stepped by 1, 4, 16 and 64.
-        strides = (
-            np.outer([-1, 1], 4 ** np.arange(4)).reshape(-1, 1, 1) * own_axis[problems.integer]
-        )
-        starts = np.hstack([starts, x[:, None] + strides.reshape(-1, problems.dimension)])
+        x = best.x[which]
+        starts = np.hstack([_along_axes(problems, which, x), _along_ridges(problems, which, x)])
         before, best = best.value, best.merge(which, _search(problems, which, starts))
+        best = _polish(problems, best, np.flatnonzero(best.value < before))
         which = np.flatnonzero(best.value < before - IMPROVEMENT)
     return best
+
+
+def _along_axes(problems: Problems, which: Ints, x: Floats) -> Floats:
+    """Each coordinate in turn in the middle of its range, and far to either side."""
+    own_axis = np.eye(problems.dimension, dtype=bool)
+    low, high = problems.start_lower[which, None], problems.start_upper[which, None]
+    targets = low + np.array([[-0.5], [0.5], [1.5]]) * (high - low)
+    thrown = np.where(own_axis, targets[:, :, None], x[:, None, None])
+    # Scoring cannot move an integer, so each is also stepped by 1, 4, 16 and 64.
+    strides = np.outer([-1, 1], 4 ** np.arange(4)).reshape(-1, 1, 1) * own_axis[problems.integer]
+    stepped = x[:, None] + strides.reshape(-1, problems.dimension)
+    return np.hstack([thrown.reshape(len(x), -1, problems.dimension), stepped])
+
+
+def _along_ridges(problems: Problems, which: Ints, x: Floats) -> Floats:
+    """Points in the directions of least curvature, where a second mode is cheapest to reach."""
+    curvature = problems.derivatives(which, x).curvature
+    if curvature is None:
+        return np.empty((len(x), 0, problems.dimension))
+    width = (problems.start_upper - problems.start_lower)[which, None]
+    scaled = np.nan_to_num(curvature * width * width.transpose(0, 2, 1), posinf=0, neginf=0)
+    softest = np.linalg.eigh(scaled)[1].transpose(0, 2, 1)[:, :RIDGES] * width
+    return np.hstack([x[:, None] + distance * softest for distance in RIDGE_DISTANCES])
 
 
 def _polish(problems: Problems, best: Solutions, which: Ints) -> Solutions:

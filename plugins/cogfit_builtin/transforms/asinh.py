@@ -11,7 +11,7 @@ class Asinh(Transform):
     u = asinh(x)
     """
 
-    reach = 20.0
+    reach = 17.0
 
     def to_real(self, x: Array, lower: float, upper: float) -> Array:
         return x.__array_namespace__().asinh(x)

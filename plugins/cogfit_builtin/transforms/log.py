@@ -11,7 +11,7 @@ class Log(Transform):
     u = log(x - lower), or u = -log(upper - x)
     """
 
-    reach = 35.0
+    reach = 30.0
 
     def accepts(self, lower: float, upper: float) -> bool:
         return math.isfinite(lower) or math.isfinite(upper)
