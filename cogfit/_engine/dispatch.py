@@ -7,22 +7,36 @@ import numpy as np
 
 from cogfit._data.dataset import Dataset
 from cogfit._engine.compiled import CompiledLikelihood
+from cogfit._engine.eager import is_eager
+from cogfit._engine.function import FunctionLikelihood
 from cogfit._engine.likelihood import Likelihood
+from cogfit._engine.mistakes import explaining
 from cogfit._engine.record import record_trials
 from cogfit._engine.rows import Design, Rows
 from cogfit._engine.step import Step
 from cogfit._engine.system import Advance
+from cogfit._engine.uncompiled import PlainStep, UncompiledLikelihood, record_plainly
+from cogfit._engine.vetting import vet
 from cogfit._interfaces.arrays import Floats, Ints
 from cogfit._model.layout import Layout
-from cogfit._model.model import Model
+from cogfit._model.model import LikelihoodFunction, Model
 
 
 def likelihood_of(model: Model, data: Dataset) -> Likelihood:
-    return CompiledLikelihood(model, data)
+    if isinstance(model.equations, LikelihoodFunction):
+        return FunctionLikelihood(model, data)
+    if is_eager() or not model.compiled:
+        return UncompiledLikelihood(model, data, is_eager())
+    vet(Layout(model, data.options), Design(len(data.options), max(len(data.contexts), 1)))
+    with explaining(model.name):
+        return CompiledLikelihood(model, data)
 
 
 def step_of(layout: Layout, design: Design) -> Step:
     """The model's trial. Code that wraps it takes array functions from `step.xp`."""
+    if is_eager() or not layout.model.compiled:
+        return PlainStep(layout, design, is_eager())
+    vet(layout, design)
     return Step(layout, design)
 
 
@@ -35,4 +49,7 @@ def record(
     start: Callable[..., Any] | None = None,
 ) -> dict[str, np.ndarray]:
     """`record_trials`, compiled or not as `step` is."""
-    return record_trials(step, advance, theta, rows, offsets, start)
+    if isinstance(step, PlainStep):
+        return record_plainly(step, advance, theta, rows, offsets, start)
+    with explaining(step.layout.model.name):
+        return record_trials(step, advance, theta, rows, offsets, start)

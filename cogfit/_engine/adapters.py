@@ -1,0 +1,186 @@
+"""Calling any plugin from a Python loop, with NumPy arrays going in and coming out.
+
+Plain plugins get copies, since they may change what they are given. Those written with JAX have
+each method compiled, unless they wrap a plain one or are being debugged.
+"""
+
+import copy
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import attrs
+import jax
+import numpy as np
+
+from cogfit._engine.mistakes import line_of_return, mistake
+from cogfit._engine.stand_in import (
+    NEXT_STATE,
+    StandIn,
+    around,
+    is_inherited,
+    is_wrapper,
+    methods_of,
+)
+from cogfit._engine.vetting import refuse_single_precision
+from cogfit._interfaces.trial import Belief, Outcome, Params, Trial
+
+Method = Callable[..., Any]
+_WITH_STATE = ("belief", "scores", "regressors", *NEXT_STATE)
+_GIVE_STATE = ("init", *NEXT_STATE)
+_IMMUTABLE = frozenset({float, int, bool, str, type(None), np.float64, np.int64, np.bool_})
+_FLOAT = np.dtype(float)
+
+jax.tree_util.register_dataclass(
+    Trial, ["index", "context", "offered", "columns"], ["options", "n_contexts"]
+)
+jax.tree_util.register_dataclass(Outcome, list(attrs.fields_dict(Outcome)), [])
+jax.tree_util.register_pytree_node(
+    Params,
+    lambda p: (tuple(vars(p).values()), tuple(vars(p))),
+    lambda names, values: Params(**dict(zip(names, values, strict=True))),
+)
+_to_device = jax.jit(lambda arrays: arrays)  # several times quicker than jnp.asarray
+
+
+def adapt(plugin: Any, eager: bool) -> Any:
+    """A stand-in for a learner or a choice rule, to be called with 64-bit JAX enabled."""
+    whole = not eager and all(part.compiled for part in plugin.chain())
+    on_numpy = on_jax = plugin
+    if is_wrapper(plugin) and not whole:
+        inner = adapt(plugin.inner, eager)
+        returning_jax = {
+            name: _then(getattr(inner, name), _as_jax)
+            for name in methods_of(inner)
+            if name not in _GIVE_STATE
+        }
+        on_numpy, on_jax = around(plugin, inner), around(plugin, StandIn(inner, returning_jax))
+
+    def adapted(name: str) -> Method:
+        defers = is_inherited(plugin, name) and name != "log_probability"
+        if whole and not (defers and all(is_inherited(part, name) for part in plugin.chain())):
+            return _compiled(plugin, name)
+        if defers:
+            return _inherited(on_numpy, name)
+        if plugin.compiled:
+            return _op_by_op(getattr(on_jax, name), name, eager)
+        return _guarded(on_numpy, name)
+
+    return StandIn(plugin, {name: adapted(name) for name in methods_of(plugin)})
+
+
+def copied(value: Any, keep_jax: bool = False) -> Any:
+    """Like `copy.deepcopy`, but quick for the usual states, and with JAX arrays made NumPy."""
+    kind = type(value)
+    if kind is np.ndarray and not value.dtype.hasobject:
+        return value.copy()
+    if kind in _IMMUTABLE:
+        return value
+    if kind is list or isinstance(value, tuple):
+        items = [x if type(x) in _IMMUTABLE else copied(x, keep_jax) for x in value]
+        return kind(*items) if hasattr(kind, "_fields") else kind(items)
+    if kind is dict:
+        return {k: x if type(x) in _IMMUTABLE else copied(x, keep_jax) for k, x in value.items()}
+    if kind is Params:
+        return Params(**copied(vars(value)))
+    if kind is Outcome:
+        arrays = np.array(value.chosen), np.array(value.seen), np.array(value.rewards)
+        return Outcome(copied(value.choice), arrays[0], copied(value.reward), *arrays[1:])
+    if isinstance(value, jax.Array):
+        return value if keep_jax else np.array(value)[()]
+    return copy.deepcopy(value)
+
+
+def _inherited(plugin: Any, name: str) -> Method:
+    """An inherited method. The default belief is the state itself, which must not be shared."""
+    method = getattr(plugin, name)
+    if name == "belief" and not is_wrapper(plugin):
+        return _then(method, functools.partial(_numbers, plugin, "init"))
+    return method
+
+
+def _guarded(plugin: Any, name: str) -> Method:
+    method, keep_jax = getattr(plugin, name), is_wrapper(plugin)
+
+    def call(p: Params, *arguments: Any, **keywords: Any) -> Any:
+        given = [_plain_trial(a) if type(a) is Trial else a for a in arguments]
+        # Others may still hold the state that is about to move on. Looking at it moves nothing.
+        for i in range(name in ("belief", "scores"), len(given)):
+            if type(given[i]) is not Trial:
+                given[i] = copied(given[i], keep_jax and i == 0 and name in _WITH_STATE)
+        result = method(copied(p), *given, **keywords)
+        if name == "init":
+            return copied(result, keep_jax)
+        if name not in NEXT_STATE:
+            return _numbers(plugin, name, result)
+        if result is None and arguments[0] is not None:
+            raise mistake(
+                f"The {name} method of {plugin.name} returns nothing.",
+                line_of_return(method),
+                "End it with `return state`, even if it changes the state in place.",
+            )
+        return result
+
+    return call
+
+
+def _numbers(plugin: Any, name: str, result: Any) -> Any:
+    """A plain method's beliefs, scores or regressors as arrays that it no longer holds."""
+    if isinstance(result, Belief):
+        means, variances = result
+        return Belief(_numbers(plugin, name, means), _numbers(plugin, name, variances))
+    if name == "regressors":
+        return {key: _numbers(plugin, "", value) for key, value in result.items()}
+    if result is None or isinstance(result, dict):
+        return result  # the step says what is wrong with it
+    array = np.array(result)
+    if array.dtype is _FLOAT:
+        return array
+    if array.dtype.kind == "f" and array.itemsize < 8 and name:
+        raise mistake(
+            f"{plugin.name} computes in {array.dtype}, which is too coarse for derivatives.",
+            line_of_return(getattr(plugin, name)),
+            "Make its arrays float64, which is NumPy's default.",
+        )
+    return array.astype(float)
+
+
+def _plain_trial(trial: Trial) -> Trial:
+    return trial if type(trial.offered) is np.ndarray else jax.tree.map(copied, trial)
+
+
+def _compiled(plugin: Any, name: str) -> Method:
+    method = getattr(plugin, name)
+    # Through a new function, or JAX would reuse equations traced before a global changed.
+    function, vetted = jax.jit(lambda *arguments, **keywords: method(*arguments, **keywords)), False
+
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        nonlocal vetted
+        if not vetted:
+            refuse_single_precision(function.trace(*arguments, **keywords).jaxpr, plugin)
+            vetted = True
+        result = function(*arguments, **keywords)
+        return np.array(result) if isinstance(result, jax.Array) else jax.tree.map(np.array, result)
+
+    return call
+
+
+def _op_by_op(method: Method, name: str, eager: bool) -> Method:
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        # A state stays as its plugins made it, since a plain one inside may hold any object.
+        state = [arguments[1]] if name in _WITH_STATE else []
+        p, *rest = _as_jax([arguments[0], *arguments[1 + len(state) :]])
+        with jax.disable_jit(eager):
+            result = method(p, *state, *rest, **keywords)
+        return result if name in _GIVE_STATE else copied(result)
+
+    return call
+
+
+def _as_jax(values: Any) -> Any:
+    with jax.disable_jit(False):
+        return _to_device(values)
+
+
+def _then(method: Method, convert: Callable[[Any], Any]) -> Method:
+    return lambda *arguments, **keywords: convert(method(*arguments, **keywords))
