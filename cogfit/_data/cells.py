@@ -24,6 +24,7 @@ def type_columns(table: Table, identifiers: Collection[str]) -> Table:
     Columns whose folded name is in `identifiers` become whole numbers or stay text.
     """
     frame = table.frame.copy(deep=False)
+    coded = {}
     marks = set(table.style.seen)
     undecided: list[tuple[Hashable, Ints, list[Any]]] = []
     for name in frame.columns[[dtype.kind == "O" for dtype in frame.dtypes]]:
@@ -34,12 +35,15 @@ def type_columns(table: Table, identifiers: Collection[str]) -> Table:
             cells = [None if cell == " " else cell for cell in cells]
         complete = None not in cells and bool((codes >= 0).all())
         if complete and all(WHOLE.fullmatch(str(cell)) for cell in cells):
-            frame[name] = np.array([int(str(c).partition(".")[0]) for c in cells], np.int64)[codes]
+            whole = [int(str(cell).partition(".")[0]) for cell in cells]
+            frame[name], coded[name] = np.array(whole, np.int64)[codes], (codes, whole)
         elif filled and all(str(cell).lower() in _TRUTH for cell in filled):
             truth = pd.array([_TRUTH.get(str(cell).lower()) for cell in cells], dtype="boolean")
             frame[name] = truth.take(codes, allow_fill=True).astype(bool if complete else "boolean")
         elif _are_quantities(filled, whole=fold(name) in identifiers):
             undecided.append((name, codes, cells))
+        elif cells == values and frame[name].dtype == "str":
+            coded[name] = codes, values
         else:
             frame[name] = _as_text(codes, cells)
     # One column's 0.5 shows what another's 1.250 is, so the ambiguous ones get a second turn.
@@ -55,7 +59,8 @@ def type_columns(table: Table, identifiers: Collection[str]) -> Table:
                 frame[name] = np.append(parsed.values, np.nan)[codes]
             else:
                 frame[name] = _as_text(codes, cells)
-    return attrs.evolve(table, frame=frame, style=attrs.evolve(table.style, seen=frozenset(marks)))
+    style = NumberStyle(table.style.decimal, frozenset(marks))
+    return attrs.evolve(table, frame=frame, style=style, coded=coded)
 
 
 def _are_quantities(cells: list[Any], whole: bool) -> bool:

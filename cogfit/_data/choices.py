@@ -10,7 +10,6 @@ import attrs
 import numpy as np
 
 from cogfit._data.labels import (
-    code_labels,
     distinct,
     list_labels,
     option_label,
@@ -91,9 +90,10 @@ def _code_column(
 ) -> tuple[Ints, list[Hashable]]:
     cells = table.frame[name]
     what = f"different values in column {name!r}", "Is it the column that names the option?"
-    if len(cells) > 10_000:  # a column of times is refused before each value is spelled
-        check_limit(len(distinct(cells[:10_000])[1]), 10 * MAX_OPTIONS, *what)
-    codes, labels = code_labels(cells, lambda v: None if (x := option_label(v)) in misses else x)
+    # A column of times shows in its first rows, and is refused before each value is spelled.
+    if len(distinct(cells.iloc[:10_000])[1]) > 10 * MAX_OPTIONS:
+        check_limit(len(distinct(cells)[1]), MAX_OPTIONS, *what)
+    codes, labels = table.labels(name, lambda v: None if (x := option_label(v)) in misses else x)
     check_limit(len(labels), MAX_OPTIONS, *what)
     return codes, labels
 
@@ -189,7 +189,8 @@ def _check_rewarded(
             "No choice has a reward. Check reward=, or give reward=False if none was shown."
         )
     times = np.bincount(choice + 1, minlength=len(options) + 1)[1:]
-    never = (times > 0) & (np.bincount(choice[shown], minlength=len(options)) == 0)
+    hidden = np.bincount(choice[~shown] + 1, minlength=len(options) + 1)[1:]
+    never = (times > 0) & (hidden == times)
     if options[:3] == [0, 1, 2] and times[0] and (others := reward[shown & (choice > 0)]).size:
         # Beside 1 and 2, a 0 that only ever pays 0, against long odds, is a miss.
         odds = ((np.sum(others == 0) + 1) / (len(others) + 1)) ** times[0]

@@ -60,7 +60,7 @@ class Dataset(Summarised):
     def __attrs_post_init__(self) -> None:
         for name, dtype in _DTYPES.items():
             if (values := getattr(self, name)) is not None:
-                frozen = np.ascontiguousarray(values, dtype=dtype).view()
+                frozen: np.ndarray = np.ascontiguousarray(values, dtype=dtype).view()
                 frozen.flags.writeable = False
                 object.__setattr__(self, name, frozen)
 
@@ -188,6 +188,10 @@ class Dataset(Summarised):
             notes.append(f"Outcomes shown in a trial: {_span(n_shown)}")
         if len(silent := self.subjects[self.n_scored == 0]):
             notes.append(f"Participants with no scored trial: {list_labels(silent.tolist())}")
+        back = np.diff(self.row) < 0
+        back[self.offsets[1:-1] - 1] = False
+        if back.any():
+            notes.append("The rows were not in trial order, and are now.")
         if dropped := self.reading.get("rows_dropped"):
             notes.append(f"Rows dropped by where=: {dropped:,}")
         roles = [

@@ -1,10 +1,11 @@
 """Reading CSV, TSV and other delimited text."""
 
+import codecs
 import csv
 import io
 import itertools
 import re
-from collections.abc import Iterator
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -15,17 +16,20 @@ import pandas as pd
 from cogfit._data.layout import HEAD_ROWS, Format, Sheet, find_header, name_columns
 from cogfit._data.numbers import EMPTY, NumberStyle, parse_numbers
 from cogfit._data.table import fold
+from cogfit._interfaces.arrays import Ints
 from cogfit._interfaces.errors import DataError
 
 _SEPARATORS = ",;\t| "  # a space stands for any run of spaces and tabs
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
-_HEAD_CHARACTERS = 1_000_000
+_HEAD_BYTES = 2_000_000
+_LONG_BYTES = 200_000
 _PROBE_ROWS = 4_000
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-# A few letters cannot tell similar code pages apart, so only the usual ones compete.
+_WHOLE_NUMBERS = re.compile(r"(?:-?(?:0|[1-9][0-9]{0,14}) )*")
+_LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+# The few letters in a table of numbers cannot tell code pages apart, so only one competes.
 _ENCODINGS = (
-    *("ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"),
-    *("cp1252", "cp1251", "cp932", "gb18030", "cp949"),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    "cp1252",
 )
 
 
@@ -41,70 +45,110 @@ class _Layout:
 
 def read_delimited(path: Path, form: Format, alone: bool) -> Sheet:
     """The cells as text, but for the measurements of a long file that is read `alone`."""
-    text = _decode(path, form.encoding)
-    lines = [m[0] for m in itertools.islice(_LINE.finditer(text, 0, _HEAD_CHARACTERS), HEAD_ROWS)]
+    usual = csv.field_size_limit(2**31 - 1)  # jsPsych puts whole recordings in a cell
+    try:
+        return _read_text(path, _as_utf8(path, form.encoding), form, alone)
+    finally:
+        csv.field_size_limit(usual)
+
+
+def _read_text(path: Path, data: bytes, form: Format, alone: bool) -> Sheet:
+    lines = [m[0] for m in itertools.islice(_LINE.finditer(data, 0, _HEAD_BYTES), HEAD_ROWS)]
     if not any(line.strip() for line in lines):
         raise DataError(f"{path.name} is empty. Export it again, or leave it out.")
-    layout = _find_layout(lines, form)
-    body = text[sum(map(len, lines[: layout.header_lines])) :].rstrip("\r\n ").encode()
-    del text
+    layout = _find_layout([line.decode(errors="ignore") for line in lines], form)
+    body = _Body(path.name, data, sum(map(len, lines[: layout.header_lines])), layout)
     header, marks = layout.header, frozenset("." if layout.separator == "," else "")
     # R writes row names without a heading; others end each row with a separator.
     overhang = [row[-1].strip() for row in layout.body if len(row) == len(header) + 1]
     row_names = len(overhang) == len(layout.body) and any(overhang)
     header = ["", *header] if row_names else header
     width = max(map(len, [header, *layout.body]))
-    settings: dict[str, Any] = {
-        "sep": r"\s+" if layout.separator == " " else layout.separator,
-        "header": None,
-        "names": range(width),
-        "dtype": object,
-        "skipinitialspace": True,
-        "skip_blank_lines": False,
-        "keep_default_na": False,
-        "na_values": [""],
-    }
-    try:
-        if alone and body.count(b"\n", 0, 10**7) > 5 * _PROBE_ROWS:
-            probe = pd.read_csv(io.BytesIO(body), nrows=_PROBE_ROWS, **settings)
-            fast, proved = _fast_settings(probe, header, form)
-            settings, marks = settings | fast, marks | proved
-        frame = pd.read_csv(io.BytesIO(body), **settings)
-    except pd.errors.ParserError as error:
-        _row_lengths(body, layout, path, width)
-        raise DataError(f"{path.name} cannot be read: {error}. Check its quotes.") from error
-    frame.index = pd.RangeIndex(len(frame)) + layout.header_row + 2
+
+    if alone and len(data) > _LONG_BYTES:
+        frame, proved = _parse_long(body, width, header, form)
+        marks |= proved
+    else:
+        frame = body.parse(width)
     if frame.iloc[:, len(header) :].notna().any(axis=None) or (
         row_names and not frame[0].dropna().is_unique
     ):
-        _row_lengths(body, layout, path, len(layout.header))
+        body.row_lengths(most=len(layout.header))
     # pandas pads short rows, which would hide a blank line, or a cell lost between spaces.
-    unfinished = frame[frame[len(header) - 1].isna()]
-    if len(unfinished) and (
-        layout.separator == " " or unfinished.iloc[:, 1:].isna().all(axis=1).any()
-    ):
-        least = len(header) if layout.separator == " " else 0
-        frame = frame[_row_lengths(body, layout, path, width, least)[: len(frame)] > 0]
+    if frame[len(header) - 1].isna().any():
+        filled = frame.iloc[:, min(1, width - 1) :].notna().any(axis=1).to_numpy()
+        end = len(filled) - filled[::-1].argmax()  # `read` drops the empty rows that end a file
+        if layout.separator == " " or not filled[:end].all() or frame[0].iloc[end:].notna().any():
+            least = len(header) if layout.separator == " " else 0
+            frame = frame[body.row_lengths(width, least)[: len(frame)] > 0]
     return Sheet(name_columns(frame, header), marks)
 
 
-def _decode(path: Path, encoding: str | None) -> str:
-    import charset_normalizer
+@attrs.frozen
+class _Body:
+    """The rows under the header."""
+
+    name: str
+    data: bytes
+    start: int
+    layout: _Layout
+
+    def parse(self, width: int, **settings: Any) -> pd.DataFrame:
+        stream = io.BytesIO(self.data)
+        stream.seek(self.start)
+        try:
+            # Columns of mixed types are expected: `type_columns` sorts them out.
+            with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+                frame = pd.read_csv(
+                    stream,
+                    sep=r"\s+" if self.layout.separator == " " else self.layout.separator,
+                    header=None,
+                    names=range(width),
+                    # This slows pandas by a third, so it is on only where the file begins so.
+                    skipinitialspace=f"{self.layout.separator} ".encode()
+                    in self.data[:_LONG_BYTES],
+                    skip_blank_lines=False,
+                    keep_default_na=False,
+                    **{"dtype": object, "na_values": [""], **settings},
+                )
+        except pd.errors.ParserError as error:
+            self.row_lengths(most=width)
+            raise DataError(f"{self.name} cannot be read: {error}. Check its quotes.") from error
+        return frame.set_axis(pd.RangeIndex(len(frame)) + self.layout.header_row + 2)
+
+    def row_lengths(self, most: int, least: int = 0) -> Ints:
+        """Count each row's cells (0 for a blank line); refuse rows with too many or too few."""
+        lengths = []
+        text = io.StringIO(self.data[self.start :].decode(), newline="")
+        separator = self.layout.separator
+        for number, row in enumerate(_records(text, separator), self.layout.header_row + 2):
+            length = len(row) if len(row) > 1 or "".join(row).strip() else 0
+            if length > most or 0 < length < least:
+                raise DataError(
+                    f"Row {number} of {self.name} has {length} cells under "
+                    f"{len(self.layout.header)} column names, with {separator!r} as the separator. "
+                    "Mend the row (a cell that holds the separator needs quotes), or give "
+                    "separator=."
+                )
+            lengths.append(length)
+        return np.array(lengths, dtype=np.int64)
+
+
+def _as_utf8(path: Path, encoding: str | None) -> bytes:
+    import chardet
 
     data = path.read_bytes()
     if encoding is None:
-        match = charset_normalizer.from_bytes(data, cp_isolation=list(_ENCODINGS)).best()
-        if match is None:
-            raise DataError(
-                f"{path.name} is not text in a usual encoding. Give encoding=, or load the file "
-                "yourself and pass a DataFrame."
-            )
-        return str(match)
+        found = chardet.detect(data, max_bytes=_HEAD_BYTES, include_encodings=_ENCODINGS)
+        encoding = "utf-8" if found["encoding"] in ("ascii", None) else str(found["encoding"])
     try:
-        return data.decode(encoding).removeprefix("\ufeff")
+        if encoding == "utf-8" and data.isascii():
+            return data
+        return data.decode(encoding).encode().removeprefix(codecs.BOM_UTF8)
     except (LookupError, UnicodeError) as error:
         raise DataError(
-            f"{path.name} cannot be read with encoding={encoding!r}: {error}"
+            f"{path.name} is not {encoding} text ({error}). Name its encoding, such as "
+            'encoding="cp1252", or load it yourself and pass a DataFrame.'
         ) from error
 
 
@@ -128,11 +172,9 @@ def _find_layout(lines: list[str], form: Format) -> _Layout:
 def _layout(lines: list[str], separator: str, form: Format) -> _Layout:
     reader = _records(lines, separator)
     rows, ends = [], []
-    for row in _until_error(reader):
+    for row in reader:
         rows.append(row)
         ends.append(reader.line_num)
-    if not rows:
-        return _Layout(separator, [""], [], 0, 1, (-1,))
     at, names = find_header(rows, form.expected)
     header = rows[at]
     body = [row for row in rows[at + 1 :] if any(cell.strip() for cell in row)]
@@ -141,52 +183,40 @@ def _layout(lines: list[str], separator: str, form: Format) -> _Layout:
     return _Layout(separator, header, body, at, ends[at], merit)
 
 
-def _until_error(reader: Iterator[list[str]]) -> Iterator[list[str]]:
-    try:
-        yield from reader
-    except csv.Error:  # a cell longer than the csv module takes; pandas has no such limit
-        return
-
-
-def _row_lengths(body: bytes, layout: _Layout, path: Path, most: int, least: int = 0) -> np.ndarray:
-    """Count each row's cells (0 for a blank line), and refuse rows with too many or too few."""
-    lengths = []
-    records = _records(io.StringIO(body.decode(), newline=""), layout.separator)
-    for number, row in enumerate(records, layout.header_row + 2):
-        length = len(row) if len(row) > 1 or "".join(row).strip() else 0
-        if length > most or 0 < length < least:
-            raise DataError(
-                f"Row {number} of {path.name} has {length} cells under {len(layout.header)} "
-                f"column names, with {layout.separator!r} as the separator. Mend the row (a cell "
-                "that holds the separator needs quotes), or give separator=."
-            )
-        lengths.append(length)
-    return np.array(lengths)
-
-
-def _fast_settings(
-    probe: pd.DataFrame, header: list[str], form: Format
-) -> tuple[dict[str, Any], frozenset[str]]:
-    """Have pandas parse the columns that plainly hold measurements, and intern all the others.
-
-    Over half of the probed values must differ: more than there are whole numbers too small to
-    show a thousands separator.
-    """
-    measured = {}
+def _parse_long(
+    body: _Body, width: int, header: list[str], form: Format
+) -> tuple[pd.DataFrame, frozenset[str]]:
+    """Have pandas parse the columns whose first rows show their type; the others are text."""
+    probe = body.parse(width, nrows=_PROBE_ROWS)
+    expected: dict[int, str] = {}
+    measured: dict[int, frozenset[str]] = {}
     for i, name in enumerate(header):
-        cells = probe[i].dropna().unique().tolist()
-        if 2 * len(cells) > _PROBE_ROWS and fold(name) not in form.identifiers:
-            parsed = parse_numbers(cells, NumberStyle(form.decimal))
-            whole = all(re.fullmatch(r"-?(0|[1-9]\d{0,14})", c) for c in cells if c not in EMPTY)
+        if fold(name) in form.identifiers:
+            continue
+        cells = [cell for cell in probe[i].dropna().unique() if cell not in EMPTY]
+        whole = _WHOLE_NUMBERS.fullmatch(" ".join([*cells, ""]))
+        # So many whole numbers cannot all be too small to show a thousands separator.
+        if 2 * len(cells) > _PROBE_ROWS:
+            parsed = parse_numbers(cells[:200], NumberStyle(form.decimal))
             if parsed.complete and (whole or len(parsed.marks) == 1):
                 measured[i] = parsed.marks
+        elif whole and not form.derives and probe[i].isin(cells).all():
+            expected[i] = "int64"
+        elif any(cell.isalpha() and cell.lower() not in ("true", "false") for cell in cells):
+            expected[i] = "str"
     marks = frozenset().union(*measured.values())
     decimal = form.decimal or max(marks, default=".")
-    native = [i for i, proved in measured.items() if proved <= {decimal}]
-    return {
-        "dtype": {i: "category" for i in probe.columns if i not in native},
-        "na_values": {i: list(EMPTY) if i in native else [""] for i in probe.columns},
-        "decimal": decimal,
-        "float_precision": "round_trip",
-        "low_memory": False,
-    }, marks
+    floats = {i for i, proved in measured.items() if proved <= {decimal}}
+    while True:
+        frame = body.parse(
+            width,
+            # Not "category", which pandas would turn into numbers, and 007 into 7.
+            dtype={i: "str" for i in probe.columns if i not in floats and i not in expected},
+            na_values={i: list(EMPTY) if i in floats else [""] for i in probe.columns},
+            decimal=decimal,
+        )
+        # A column that turns out to hold something else is read again, as text.
+        if not (others := [i for i, dtype in expected.items() if frame[i].dtype != dtype]):
+            return frame, marks
+        for i in others:
+            del expected[i]

@@ -45,7 +45,8 @@ def derive_columns(table: Table, derive: Mapping[str, Expression]) -> Table:
         frame = table.frame.copy(deep=False)
         frame[name] = evaluate(table, expression, "derive")
         absent = {column: files for column, files in table.absent.items() if column != name}
-        table = attrs.evolve(table, frame=frame, absent=absent)
+        coded = {column: found for column, found in table.coded.items() if column != name}
+        table = attrs.evolve(table, frame=frame, absent=absent, coded=coded)
     return table
 
 

@@ -27,6 +27,8 @@ def plain_label(value: Any) -> Hashable:
     """A Python value in which 1 and 1.0 are the same; None for an empty cell."""
     if isinstance(value, str):
         return clean_text(value)
+    if not isinstance(value, Hashable):
+        raise DataError(f"A label is a number or a text, not a {type(value).__name__}.")
     if isinstance(value, np.number | np.bool_):
         value = value.item()
     if isinstance(value, float) and value.is_integer():
@@ -62,7 +64,12 @@ def code_labels(
     column: pd.Series, spell: Callable[[Any], Hashable] = option_label
 ) -> tuple[Ints, list[Hashable]]:
     """Each cell's position among the labels (-1 if empty), and those in order of appearance."""
-    codes, values = distinct(column)
+    return spell_labels(*distinct(column), spell)
+
+
+def spell_labels(
+    codes: Ints, values: list[Any], spell: Callable[[Any], Hashable]
+) -> tuple[Ints, list[Hashable]]:
     spelled = [spell(value) for value in values]
     labels = [label for label in dict.fromkeys(spelled) if label is not None]
     return (codes if len(labels) == len(values) else recode(codes, spelled, labels)), labels
@@ -71,7 +78,7 @@ def code_labels(
 def recode(codes: Ints, old: Iterable[Hashable], new: Iterable[Hashable]) -> Ints:
     """Turn positions in `old` into positions in `new`. Whatever is not in `new` is -1."""
     position = {label: i for i, label in enumerate(new)}
-    return np.array([*(position.get(label, -1) for label in old), -1])[codes]
+    return np.array([*(position.get(label, -1) for label in old), -1], np.int32)[codes]
 
 
 def sort_labels(labels: Iterable[Hashable]) -> list[Hashable]:

@@ -27,6 +27,7 @@ class Format:
     sheet: str | int | None = None
     expected: frozenset[str] = frozenset()
     identifiers: frozenset[str] = frozenset()
+    derives: bool = False  # if so, any column may turn out to be part of an ID
 
     @decimal.validator
     def _check_decimal(self, _: object, mark: object) -> None:

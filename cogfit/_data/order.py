@@ -43,8 +43,8 @@ def order_trials(
         _refuse_several_files(table, people, row, first, table.file[row])
     block = _combine([person, *(_ranked_labels(table, name)[row] for name in reset or ())])
     if trial:
-        time = _combine([_ranked_numbers(table, name)[row] for name in trial])
-        if not (first[1:] | (np.diff(time) > 0)).all():
+        time = _combine([_ranked_numbers(table, name) for name in trial])[row]
+        if not (first[1:] | (time[1:] > time[:-1])).all():
             order = _order_by_time(table, people, row, block, time, trial, reset)
             row, block = row[order], block[order]
     return row, _changes(block)
@@ -61,10 +61,12 @@ def _order_by_time(
 ) -> Ints:
     person = people.codes[row]
     column = " and ".join(map(repr, trial))
-    run = np.cumsum(_changes(block)) - 1
-    rising = (np.diff(time) > 0) | (np.diff(run) > 0)
-    again = _repeats(person, time)
-    restarts = (np.bincount(person, again) > 0)[person]
+    new_run = _changes(block)
+    rising = (time[1:] > time[:-1]) | new_run[1:]
+    by_time, again = _sort(person, time)
+    if not again.any():
+        return by_time
+    restarts = (np.bincount(person[again], minlength=len(people.labels)) > 0)[person]
 
     def refuse(repeated: Bools, where: str, remedy: str) -> None:
         if repeated.any():
@@ -95,13 +97,18 @@ def _order_by_time(
             )
         return _stable_order(_combine([person, np.where(restarts, 0, time)]))
 
+    if restarts.all() and rising.all() and (block[1:] >= block[:-1]).all():
+        return np.arange(len(row))
+
     # A block is a stretch of rows with the same reset values, unless the rows were shuffled.
+    run: Ints = np.cumsum(new_run) - 1
     typical_run = np.median(np.bincount(run))
-    repeated = _repeats(block, time)
+    _, repeated = _sort(block, time)
     if repeated.any():
         if not rising.all() or typical_run < 2:
+            _, within_runs = _sort(run, time)
             refuse(
-                _repeats(run, time) if _repeats(run, time).any() else repeated,
+                within_runs if within_runs.any() else repeated,
                 "a reset block of ",
                 "Add the column that tells these rows apart to reset= or trial=, or keep the "
                 "order of the rows with trial=False.",
@@ -190,40 +197,48 @@ def _ranked_labels(table: Table, column: Hashable) -> Ints:
 
 def _ranked_numbers(table: Table, column: Hashable) -> Ints:
     cells = table.frame[column]
-    if cells.dtype.kind in "mM":
+    if cells.dtype == np.int64 and int(cells.max()) - int(cells.min()) < 2**31:
+        return cells.to_numpy() - cells.min()
+    if cells.dtype.kind in "imM":
         table.refuse_empty(cells.isna().to_numpy(), column, "trial")
         return np.unique(cells.astype("int64"), return_inverse=True)[1]
     values = table.numbers(
         column, remedy="Name another column with trial=, or keep the row order with trial=False."
     )
     table.refuse_empty(np.isnan(values), column, "trial")
-    if np.ptp(values) < 2**31 and (values == np.floor(values)).all():
-        return (values - values.min()).astype(np.int64)
     return np.unique(values, return_inverse=True)[1]
 
 
 def _combine(keys: Sequence[Ints]) -> Ints:
     """One non-negative key that sorts as these do, the first being the most significant."""
-    combined = keys[0].astype(np.int64)
+    combined = keys[0].astype(np.int64, copy=False)
     for key in keys[1:]:
         if combined.max() >= 2**31:
             combined = np.unique(combined, return_inverse=True)[1]
-        combined = combined * (int(key.max()) + 1) + key
+        combined = combined * (int(key.max()) + 1)
+        combined += key
     return combined
 
 
 def _stable_order(key: Ints) -> Ints:
-    return np.argsort(key, kind="stable")
+    position = np.arange(len(key))
+    if (key[1:] >= key[:-1]).all():
+        return position
+    bits = len(key).bit_length()
+    if int(key.max()).bit_length() + bits > 62:
+        return np.argsort(key, kind="stable")
+    # Sorting keys with their positions packed in is several times faster than a stable argsort.
+    return np.sort(key.astype(np.int64) << bits | position) & ((1 << bits) - 1)
 
 
 def _changes(values: np.ndarray) -> Bools:
     return np.concatenate([[True], values[1:] != values[:-1]])
 
 
-def _repeats(group: Ints, time: Ints) -> Bools:
-    """Which entries have the time of an earlier one in their group."""
+def _sort(group: Ints, time: Ints) -> tuple[Ints, Bools]:
+    """The order by group and time, and which entries repeat an earlier one."""
     key = _combine([group, time])
     order = _stable_order(key)
-    again = np.empty(len(key), dtype=bool)
-    again[order] = ~_changes(key[order])
-    return again
+    again = np.zeros(len(key), dtype=bool)
+    again[order[~_changes(key[order])]] = True
+    return order, again

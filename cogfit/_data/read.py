@@ -24,7 +24,7 @@ from cogfit._interfaces.errors import DataError
 def read(
     source: Source | Dataset,
     *,
-    subject: str | Literal[False] | None = None,
+    subject: str | Sequence[str] | Literal[False] | None = None,
     choice: str | None = None,
     reward: str | Literal[False] | None = None,
     options: Sequence[Hashable] | None = None,
@@ -49,7 +49,8 @@ def read(
     Args:
         source: A DataFrame; a text, Excel, Parquet or JSON file; or a folder, pattern or list
             of files, which adds a column `file`. A Dataset is returned as it is.
-        subject: The column of participants. Without one, or with False, each file is one.
+        subject: The column or columns that name the participant. Without one, or with False,
+            each file is one participant.
         choice: The column of chosen options.
         reward: The column of rewards, or False if there is none.
         options: The labels of all options, in order. By default those seen, sorted.
@@ -78,6 +79,8 @@ def read(
         return source
     _check_arguments(given)
     derive = derive or {}
+    # A column derived as "Reward" is the reward, even beside one called "reward".
+    derived = {fold(name): name for name in derive}
     roles = {"subject": subject, "choice": choice, "reward": reward, "trial": trial}
     names = {role: {fold(n) for n in as_list(v) or USUAL_NAMES[role]} for role, v in roles.items()}
     form = Format(
@@ -85,14 +88,20 @@ def read(
         decimal=decimal,
         encoding=encoding,
         sheet=sheet,
-        expected=frozenset().union(*names.values()) - {fold(name) for name in derive},
+        expected=frozenset().union(*names.values()) - set(derived),
         identifiers=frozenset(names["subject"]),
+        derives=bool(derive),
     )
     table = _drop_empty_rows(load_table(source, form), names["subject"] | names["trial"])
     n_rows = len(table)
     table = _filter_and_derive(table, where, derive, form)
 
-    subject_column = _column(table, "subject", subject)
+    if subject is None:
+        subject_columns = as_list(_column(table, "subject", derived.get("subject")))
+    else:
+        subject_columns = _columns(table, "subject", subject)
+    choice = derived.get("choice") if choice is None else choice
+    reward = derived.get("reward") if reward is None else reward
     choice_column = _column(table, "choice", choice, required=True)
     reward_column = _column(table, "reward", reward, required=not outcomes)
     trial_columns = _trial_columns(table, trial)
@@ -101,9 +110,9 @@ def read(
     offered_columns = _columns(table, "offered", offered)
     outcome_columns = {key: table.find(name, "outcomes") for key, name in (outcomes or {}).items()}
 
-    if subject is None and subject_column is None:
+    if subject is None and not subject_columns:
         check_one_subject(table)
-    people = People(*code_subjects(table, subject_column))
+    people = People(*code_subjects(table, subject_columns))
     choices = code_choices(
         table,
         choice=choice_column,
@@ -115,7 +124,7 @@ def read(
     )
     row, starts = order_trials(table, people, trial_columns, reset_columns)
     if reset is None and not trial_columns:
-        used = [subject_column, choice_column, reward_column, context_column, forced]
+        used = [*subject_columns, choice_column, reward_column, context_column, forced]
         used += [*offered_columns, *outcome_columns.values()]
         refuse_long_runs(table, people, row, choices.choice[row], used)
 
@@ -132,7 +141,7 @@ def read(
 
     reading = {
         "files": table.files,
-        "subject": subject_column,
+        "subject": subject_columns[0] if len(subject_columns) == 1 else subject_columns or None,
         "choice": choice_column,
         "reward": reward_column,
         "options": None if options is None else choices.options,

@@ -3,6 +3,7 @@
 import collections
 import csv
 import glob
+import itertools
 import json
 import os
 import re
@@ -148,7 +149,8 @@ def _read_excel(path: Path, form: Format) -> Sheet:
             else f"{path.name} is empty. Export it again, or leave it out."
         )
     rows, at = sheets[names[0]], headers[names[0]][0]
-    frame = pd.DataFrame(rows, index=range(1, len(rows) + 1), dtype=object).iloc[at + 1 :]
+    columns = dict(enumerate(itertools.zip_longest(*rows)))
+    frame = pd.DataFrame(columns, index=range(1, len(rows) + 1), dtype=object).iloc[at + 1 :]
     return Sheet(name_columns(frame, rows[at]))
 
 

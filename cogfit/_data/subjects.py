@@ -1,7 +1,7 @@
 """Deciding who made each choice."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -19,22 +19,33 @@ _LIKE_AN_ID = re.compile(
 _FOOTER = re.compile(r"(?i)(grand )?(totals?|sum|mean|average):?|\W+")
 
 
-def code_subjects(table: Table, column: Hashable | None) -> tuple[Ints, list[Hashable]]:
+def code_subjects(table: Table, columns: Sequence[Hashable]) -> tuple[Ints, list[Hashable]]:
     """Each row's participant, and the participants' IDs in order of appearance.
 
-    Without a column, each file is one participant, and a DataFrame is participant 1.
+    Without a column, each file is one participant, and a DataFrame is participant 1. The values
+    of several columns are joined with underscores.
     """
-    if column is None:
+    if not columns:
         if not table.files:
             return np.zeros(len(table), dtype=np.int64), [1]
         codes, names = code_labels(pd.Series(file_labels(table)), str)
         plain = all(WHOLE.fullmatch(name) and name.isdigit() for name in map(str, names))
         return codes, [int(str(name)) for name in names] if plain else names
-    cells = table.frame[column]
-    codes, labels = code_labels(cells, _identifier)
+    codes, labels = _code_identifiers(table, columns[0])
+    for column in columns[1:]:
+        inner, parts = _code_identifiers(table, column)
+        codes, pairs = pd.factorize(codes.astype(np.int64) * len(parts) + inner)
+        labels = [f"{labels[pair // len(parts)]}_{parts[pair % len(parts)]}" for pair in pairs]
+    if len(set(labels)) < len(labels):
+        raise DataError("Joining the subject columns gives two people one ID. Derive one instead.")
+    return codes, labels
+
+
+def _code_identifiers(table: Table, column: Hashable) -> tuple[Ints, list[Hashable]]:
+    codes, labels = table.labels(column, _identifier)
     table.refuse_empty(codes < 0, column, "subject")
     if len({str(label) for label in labels}) < len(labels):  # 4 beside "4"
-        codes, labels = code_labels(cells, lambda value: str(_identifier(value)))
+        codes, labels = table.labels(column, lambda value: str(_identifier(value)))
     last = labels[codes[-1]]
     if isinstance(last, str) and _FOOTER.fullmatch(last) and (codes == codes[-1]).sum() == 1:
         table.fail(

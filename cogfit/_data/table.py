@@ -2,14 +2,21 @@
 
 import re
 import unicodedata
-from collections.abc import Hashable, Mapping, Sequence
-from typing import NoReturn, Self
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any, NoReturn, Self
 
 import attrs
 import numpy as np
 import pandas as pd
 
-from cogfit._data.labels import code_labels, distinct, list_labels, recode
+from cogfit._data.labels import (
+    code_labels,
+    distinct,
+    list_labels,
+    option_label,
+    recode,
+    spell_labels,
+)
 from cogfit._data.numbers import NumberStyle, parse_numbers
 from cogfit._interfaces.arrays import Bools, Floats, Ints
 from cogfit._interfaces.errors import DataError, suggest
@@ -39,6 +46,8 @@ class Table:
     file_column: str | None = None  # the added column that names each row's file
     absent: Mapping[Hashable, Sequence[int]] = attrs.field(factory=dict)  # files without a column
     repeated: frozenset[Hashable] = frozenset()  # names that head several different columns
+    # The result of `distinct` for columns where typing them has already found it.
+    coded: Mapping[Hashable, tuple[Ints, list[Any]]] = attrs.field(factory=dict)
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -49,6 +58,7 @@ class Table:
         return attrs.evolve(
             self,
             frame=self.frame[rows],
+            coded={},
             file=None if self.file is None else self.file[rows],
             line=None if self.line is None else self.line[rows],
         )
@@ -107,9 +117,15 @@ class Table:
     def fail(self, rows: Ints, problem: str, remedy: str) -> NoReturn:
         raise DataError(f"{problem} ({self.place(rows)}). {remedy}")
 
+    def labels(
+        self, column: Hashable, spell: Callable[[Any], Hashable] = option_label
+    ) -> tuple[Ints, list[Hashable]]:
+        """Each row's position among a column's labels (-1 if empty), and those labels."""
+        return spell_labels(*self.coded.get(column) or distinct(self.frame[column]), spell)
+
     def filled_labels(self, column: Hashable, argument: str) -> tuple[Ints, list[Hashable]]:
         """The codes and labels of a column that may have no empty cell."""
-        codes, labels = code_labels(self.frame[column])
+        codes, labels = self.labels(column)
         self.refuse_empty(codes < 0, column, argument)
         return codes, labels
 
@@ -123,16 +139,13 @@ class Table:
     def numbers(self, column: Hashable, used: Bools | None = None, remedy: str = "") -> Floats:
         """A column as finite numbers, with NaN for empty cells and for rows that are not `used`."""
         cells = self.frame[column]
-        if used is not None and not used.all():
-            values = np.full(len(self), np.nan)
-            rows = attrs.evolve(self, frame=self.frame[[column]]).keep(used)
-            values[used] = rows.numbers(column, remedy=remedy)
-            return values
         if cells.dtype.kind in "biuf":
             values = cells.to_numpy(dtype=float, na_value=np.nan, copy=True)
+            if used is not None:
+                values[~used] = np.nan
             invalid = np.isinf(values)
         else:
-            codes, texts = distinct(cells)
+            codes, texts = distinct(cells if used is None else cells.where(used))
             parsed = parse_numbers(texts, self.style)
             values = np.append(parsed.values, np.nan)[codes]
             invalid = np.append(parsed.invalid, False)[codes] | np.isinf(values)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from cogfit._data.cells import type_columns
 from cogfit._data.expressions import Expression, evaluate
-from cogfit._data.labels import as_list, code_labels, list_labels, option_label, recode, sort_labels
+from cogfit._data.labels import as_list, list_labels, option_label, recode, sort_labels
 from cogfit._data.layout import Format
 from cogfit._data.sources import Source, is_typed, load_table
 from cogfit._data.subjects import check_one_subject, code_subjects
@@ -61,7 +61,7 @@ def from_two_step(
     reward_column = table.usual("reward") if reward is None else table.find(reward, "reward")
     if subject_column is None:
         check_one_subject(table)
-    person, people = code_subjects(table, subject_column)
+    person, people = code_subjects(table, as_list(subject_column))
     misses = {option_label(code) for code in as_list(missing)}
     first = _one_of_two(table, first_choice, "first_choice", misses)
     second = _one_of_two(table, second_choice, "second_choice", misses)
@@ -96,7 +96,7 @@ def from_two_step(
 def _one_of_two(table: Table, name: str, argument: str, misses: set[Hashable]) -> Ints:
     """0 and 1 for a column's two sorted labels, and -1 for a miss."""
     column = table.find(name, argument)
-    codes, labels = code_labels(table.frame[column])
+    codes, labels = table.labels(column)
     pair = sort_labels(set(labels) - misses)
     usual: list[Hashable] = [2, 3] if argument == "state" else [1, 2]
     if len(pair) == 1 and set(labels) <= set(usual):  # everyone kept to one

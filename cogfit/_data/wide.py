@@ -1,6 +1,7 @@
 """Turning participant-by-trial tables into one with a row a trial."""
 
 import collections
+import itertools
 import re
 from collections.abc import Hashable
 from typing import Any
@@ -79,7 +80,7 @@ def from_wide(
     kept = np.logical_or.accumulate(filled[:, ::-1], axis=1)[:, ::-1]
     kept[:, 0] = True  # someone without a single answer is still a participant
     person, trial = np.nonzero(kept)
-    long = {"subject": people[person], "trial": np.array(trials)[trial]}
+    long: dict[Hashable, Any] = {"subject": people[person], "trial": np.array(trials)[trial]}
     long |= {name: values[kept] for name, values in cells.items()}
     extra = {n: c.reindex(people).array[person] for n, c in constants.items() if n not in long}
     return pd.DataFrame({**long, **extra}).infer_objects()
@@ -88,7 +89,7 @@ def from_wide(
 def _by_subject(source: Any, subject: str | None, form: Format, name: str) -> pd.DataFrame:
     """The table with its participants' IDs as the index."""
     if isinstance(source, list) and source and pd.api.types.is_list_like(source[0]):
-        source = pd.DataFrame(source).to_numpy()
+        source = np.array(list(itertools.zip_longest(*source)), dtype=object).T
     if isinstance(source, np.ndarray):
         if source.ndim != 2:
             raise DataError(f"{name} needs a row for each participant and a column for each trial.")
@@ -115,7 +116,7 @@ def _by_subject(source: Any, subject: str | None, form: Format, name: str) -> pd
         frame = table.frame.drop(columns=column)
     if not len(table):
         raise DataError(f"There are no participants in {name}.")
-    codes, labels = code_subjects(table, column)
+    codes, labels = code_subjects(table, [column])
     table.refuse(
         pd.Index(codes).duplicated(),
         f"Some participants have several rows in {name}",
