@@ -64,6 +64,11 @@ class Problem:
         """A fresh generator, determined by the seed and the start."""
         return np.random.default_rng([self._seed, *self._whole.view(np.uint64)])
 
+    def nearest(self, x: Floats) -> Floats:
+        """Points as they are evaluated: within the bounds, and whole where they must be."""
+        x = np.fmin(np.fmax(x, self.lower), self.upper)
+        return np.rint(x, out=x, where=self.integer)
+
     def __call__(self, x: Any) -> float:
         """The value at one point; inf where it is undefined."""
         return float(self.values(np.reshape(x, (1, -1)))[0])
@@ -78,7 +83,7 @@ class Problem:
         return float(value[0]), gradient[0, self._moving]
 
     def _evaluate(self, x: Floats, gradient: bool) -> tuple[Floats, ...]:
-        x = np.fmin(np.fmax(x, self.lower), self.upper)
+        x = self.nearest(x)
         reply = self._ask(_Question(self._row, self._embed(x), gradient))
         if reply[0][lowest := reply[0].argmin()] < self.value:
             self.x, self.value = x[lowest], float(reply[0][lowest])
@@ -133,7 +138,7 @@ class SerialOptimizer(LocalOptimizer):
         ]
         found = in_lockstep(tasks, functools.partial(_answer, problems))
         return Solutions(
-            problems.rounded(np.reshape([each.x for each in found], starts.shape)),
+            np.reshape([each.x for each in found], starts.shape),
             np.array([each.value for each in found]),
             np.array([each.converged for each in found], dtype=bool),
         )

@@ -32,8 +32,8 @@ def between(low: float, high: float = math.inf) -> Validator:
     )
 
 
-def one_of(names: Collection[str], or_function: bool = False) -> Validator:
+def one_of(names: Collection[str]) -> Validator:
     return _requiring(
-        f"one of {', '.join(map(repr, names))}" + ", or a function" * or_function,
-        lambda value: value in names if isinstance(value, str) else or_function and callable(value),
+        f"one of {', '.join(map(repr, names))}",
+        lambda value: isinstance(value, str) and value in names,
     )

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cogfit import Ints, Problem
+from cogfit import Floats, Ints, Problem
 
 #: The most points in one call to the engine, to bound memory.
 POINTS_AT_ONCE = 2**16
@@ -20,6 +20,18 @@ def chunks(count: int, points_each: int = 1) -> list[Ints]:
 def whole_root(number: int, degree: int) -> int:
     """The most points a side for a grid of at most `number` points."""
     return int(number ** (1 / max(degree, 1)) + 1e-9)
+
+
+def first_population(problem: Problem, size: int, rng: np.random.Generator) -> Floats:
+    """The start, and a Latin hypercube within the bounds."""
+    from scipy.stats import qmc
+
+    unit, margin = (
+        qmc.LatinHypercube(len(problem.start), rng=rng).random(size - 1),
+        problem.integer / 2,
+    )
+    x = qmc.scale(unit, problem.lower - margin, problem.upper + margin)
+    return np.vstack([problem.start, problem.nearest(x)])
 
 
 def restarting(problem: Problem, run: Callable[[], bool], tolerance: float) -> bool:

@@ -4,6 +4,7 @@ import attrs
 
 from cogfit import Problem, SerialOptimizer
 from cogfit_builtin.optimizers._options import between, one_of, whole
+from cogfit_builtin.optimizers._searching import first_population
 
 STRATEGIES = [
     mutation + crossover
@@ -32,13 +33,8 @@ class De(SerialOptimizer):
 
     def search(self, problem: Problem) -> bool:
         from scipy.optimize import differential_evolution
-        from scipy.stats import qmc
 
-        rng, dimension = problem.rng(), len(problem.start)
-        size = self.population or max(64, 10 * dimension)
-        unit = qmc.LatinHypercube(dimension, rng=rng).random(size)
-        population = qmc.scale(unit, problem.lower, problem.upper)
-        population[0] = problem.start
+        rng, size = problem.rng(), self.population or max(64, 10 * len(problem.start))
         found = differential_evolution(
             lambda columns: problem.values(columns.T),
             problem.bounds,
@@ -50,7 +46,7 @@ class De(SerialOptimizer):
             recombination=self.crossover,
             rng=rng,
             polish=False,
-            init=population,
+            init=first_population(problem, size, rng),
             updating="deferred",
             vectorized=True,
             integrality=problem.integer,

@@ -4,6 +4,7 @@ import attrs
 import numpy as np
 
 from cogfit import Floats, ModelError, Problem, SerialOptimizer
+from cogfit_builtin.optimizers._blas import one_blas_thread
 from cogfit_builtin.optimizers._options import between
 from cogfit_builtin.optimizers._searching import restarting
 
@@ -27,7 +28,8 @@ class Lbfgsb(SerialOptimizer):
                 "lbfgsb follows gradients, but this likelihood moves in steps. "
                 "Use the default optimizer, de or idea."
             )
-        return restarting(problem, lambda: _run(problem), self.tolerance)
+        with one_blas_thread():
+            return restarting(problem, lambda: _run(problem), self.tolerance)
 
 
 def _run(problem: Problem) -> bool:

@@ -48,3 +48,12 @@ def bowls(centres, lower=-5.0, upper=5.0, integer=False):
         differentiable=True,
         seed=0,
     )
+
+
+def traps(bits, size=5):
+    """Minus the sum of deceptive traps: all ones is best, but every other slope leads to zeros.
+
+    The bits of a trap are interleaved with the others', so that their order gives nothing away.
+    """
+    ones = bits.reshape(size, -1).sum(axis=0).tolist()
+    return -sum(size if count == size else size - 1 - count for count in ones)

@@ -1,4 +1,4 @@
-"""What every classic optimizer promises."""
+"""What every optimizer promises."""
 
 import math
 
@@ -9,7 +9,15 @@ import cogfit
 from cogfit._fitting.solve import choose_optimizer
 from tests.plugins.optimizers.problems import KALMAN, bowls
 
-SEARCHES = ["nelder_mead", "lbfgsb", "sann", "de", "multistart(nelder_mead)", "multistart(lbfgsb)"]
+SEARCHES = [
+    "nelder_mead",
+    "lbfgsb",
+    "sann",
+    "de",
+    "idea",
+    "multistart(nelder_mead)",
+    "multistart(lbfgsb)",
+]
 ALL = [*SEARCHES, "grid(points=21)"]
 
 
@@ -41,7 +49,7 @@ def test_an_answer_does_not_depend_on_the_batch(name):
     np.testing.assert_array_equal(together.x[2:], alone.x)
 
 
-@pytest.mark.parametrize("name", ["nelder_mead", "de"])
+@pytest.mark.parametrize("name", ["nelder_mead", "de", "idea"])
 def test_a_fit_does_not_depend_on_the_other_participants(speekenbrink, name):
     together, alone = (
         cogfit.fit(KALMAN, speekenbrink.select(subjects), optimizer=name).table.loc[4]
@@ -79,7 +87,9 @@ def test_follows_a_curved_valley(name):
     assert cogfit.minimize(rosenbrock, [(-3, 3)] * 2, name).x == pytest.approx([1, 1], abs=5e-3)
 
 
-@pytest.mark.parametrize("name", ["de(generations=3)", "sann(steps=3, chains=500)"])
+@pytest.mark.parametrize(
+    "name", ["de(generations=3)", "idea(generations=3)", "sann(steps=3, chains=500)"]
+)
 def test_running_out_of_steps_is_not_convergence(name):
     assert not solve(name, bowls([[1.0] * 6])).converged.any()
 
@@ -94,6 +104,11 @@ def test_running_out_of_steps_is_not_convergence(name):
         ("de(population=1000000000)", 2, "population must be"),
         ("de(strategy='best')", 2, "strategy must be one of"),
         ("sann(cooling=2)", 2, "cooling must be"),
+        ("idea(structure='star')", 2, "structure must be one of"),
+        ("idea(density='table')", 2, "every free parameter to be an integer"),
+        ("idea(density='kernels', population=50000)", 2, "at most 3,000"),
+        ("idea(population=50, offspring=50)", 2, "fewer than the population"),
+        ("idea", 300, "up to 200 variables"),
         ("multistart(grid)", 2, "searches from a starting point"),
         ("multistart(lbfgsb, starts=100000, screen=100000)", 2, "limit"),
         ("multistart(lbfgsb, design='grid')", 30, "grid of starts"),

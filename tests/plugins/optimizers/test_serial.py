@@ -6,6 +6,7 @@ import attrs
 import numpy as np
 import pytest
 from scipy.optimize import minimize
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import cogfit
 from cogfit_builtin.optimizers.lbfgsb import Lbfgsb
@@ -54,3 +55,16 @@ def test_an_error_reaches_the_caller_and_leaves_no_thread(error, where):
 def test_gradients_are_refused_on_a_stepped_likelihood():
     with pytest.raises(cogfit.ModelError, match="moves in steps"):
         Lbfgsb().minimize(attrs.evolve(bowls([[1], [2]]), differentiable=False))
+
+
+def test_lbfgsb_runs_on_one_blas_thread_and_then_gives_them_back():
+    def threads():
+        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+    problems, during = bowls([[1], [2], [3]]), set()
+    derivatives = problems.functions.derivatives
+    problems.functions.derivatives = lambda *a: during.update(threads()) or derivatives(*a)
+    with threadpool_limits(2):
+        before = threads()
+        Lbfgsb().minimize(problems)
+        assert during <= {1} and threads() == before

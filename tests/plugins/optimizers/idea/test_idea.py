@@ -1,0 +1,91 @@
+import attrs
+import numpy as np
+import pytest
+
+import cogfit
+from cogfit_builtin.optimizers.idea import Idea
+from tests.plugins.optimizers.problems import (
+    KALMAN,
+    MANY_MINIMA_BOUNDS,
+    PARTICIPANT_4_NLL,
+    bowls,
+    many_minima,
+    traps,
+)
+
+
+def test_many_minima_on_nine_seeds_of_ten():
+    found = [cogfit.minimize(many_minima, MANY_MINIMA_BOUNDS, "idea", seed=s) for s in range(10)]
+    assert sum(each.value == pytest.approx(-16.19015, abs=1e-5) for each in found) >= 9
+
+
+def test_participant_4_on_nine_seeds_of_ten(speekenbrink):
+    data = speekenbrink.select([4])
+    nll = [cogfit.fit(KALMAN, data, optimizer="idea", seed=s).table.nll[4] for s in range(10)]
+    assert np.isclose(nll, PARTICIPANT_4_NLL, rtol=0, atol=0.03).sum() >= 9
+
+
+@pytest.mark.parametrize(
+    ("name", "solves"),
+    [
+        ("idea", True),
+        ("idea(structure='marginal_product')", True),
+        ("idea(structure='univariate', generations=30)", False),
+    ],
+)
+def test_deceptive_traps_need_dependencies(name, solves):
+    found = cogfit.minimize(traps, [(0, 1)] * 30, name, integer=True)
+    assert found.value == -30 if solves else found.value >= -26
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize(
+    "options",
+    [
+        "structure='tree', density='kernels', metric='kl'",
+        "structure='chain', density='mixture', metric='penalised'",
+        "structure='marginal_product', density='kernels'",
+        "density='mixture', components=2",
+        "structure='full', tau=0.2, population=100, offspring=50",
+        "metric='kl', kappa=1",
+    ],
+)
+def test_variants_reach_an_optimum_on_a_bound(options):
+    def bowl(x):
+        return ((x - [0.3, -1, 4.2]) ** 2).sum()
+
+    bounds, integer = [(-2, 2), (0, 5), (1, 9)], [False, False, True]
+    found = cogfit.minimize(bowl, bounds, f"idea({options})", integer=integer)
+    assert found.x == pytest.approx([0.3, 0, 4], abs=2e-3)
+    assert found.converged
+
+
+def test_the_variance_does_not_collapse_in_a_valley():
+    class MaximumLikelihood(Idea):
+        def sample(self, density, structure, count, drift, rng):
+            return super().sample(density, structure, count, 0 * drift, rng)
+
+    def rosenbrock(x):
+        return (100 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2).sum()
+
+    bounds = [(-3, 3)] * 6
+    assert cogfit.minimize(rosenbrock, bounds, MaximumLikelihood(stretch=1)).value > 1
+    assert cogfit.minimize(rosenbrock, bounds, "idea").value < 1e-4
+
+
+def test_each_generation_is_one_call_for_all_problems():
+    problems = bowls([[1, 2], [3, 4], [0, 0]])
+    Idea(population=100, offspring=60, generations=4).minimize(problems)
+    assert [len(x) for x in problems.functions.calls[-5:]] == [300, 180, 180, 180, 180]
+
+
+def test_every_step_can_be_replaced():
+    steps = ["fit_density", "find_structure", "judge", "sample", "replace", "select", "finished"]
+    taken = []
+
+    def noting(step):
+        return lambda *arguments: taken.append(step) or getattr(Idea, step)(*arguments)
+
+    noted = attrs.frozen(type("Noted", (Idea,), {step: noting(step) for step in steps}))
+    noted(generations=2).minimize(bowls([[1, 2]]))
+    assert taken == ["select", *steps, *steps]
