@@ -4,6 +4,7 @@ import math
 
 import jax
 import jax.numpy as jnp
+from jax import lax
 
 from cogfit import Array
 
@@ -42,13 +43,15 @@ def deviations(variances: Array) -> Array:
 def scaled_cdf(u: Array) -> tuple[Array, Array]:
     """Phi(u) exp(min(u, 0)^2 / 2), which cannot underflow, and the slope of log Phi(u)."""
     below = u < 0
-    inverse = 1 / (5 + jnp.where(below, -u, u))
-    ratio, tail = 1 - 10 * inverse, _SCALED_TAIL[0]
+    shifted = 5 + jnp.where(below, -u, u)
+    ratio, tail = 1 - 10 / shifted, _SCALED_TAIL[0]
     for coefficient in _SCALED_TAIL[1:]:
         tail = tail * ratio + coefficient
     bell = jnp.exp(jnp.where(below, 0, -(u * u) / 2))
-    scaled = jnp.where(below, tail * inverse, 1 - bell * tail * inverse)
-    return scaled, DENSITY_AT_0 * bell / scaled
+    # XLA stores a quotient, but would repeat the polynomial in each use of a product. The `abs`
+    # keeps it from merging the two divisions.
+    scaled = jnp.where(below, tail, shifted - bell * tail) / shifted
+    return scaled, DENSITY_AT_0 * bell / lax.abs(scaled)
 
 
 @jax.custom_jvp
