@@ -5,11 +5,17 @@ from typing import Any
 
 import attrs
 
-from cogfit import Parameter
+from cogfit import Array, Parameter
 
 #: Added where a parameter at 0 would give 0/0 or an infinite slope. It is lost in rounding
 #: beside any value above 1e-14.
 TINY = 1e-30
+PAYSCALE = 100.0
+
+
+def towards(start: Array, target: Array, share: Array) -> Array:
+    """A share of the way, as a weighted mean, so that a huge start cannot round the target away."""
+    return (1 - share) * start + share * target
 
 
 def rate(name: str, doc: str) -> Parameter:
@@ -28,5 +34,5 @@ def switch(default: bool) -> Any:
 
 def payscale() -> Any:
     """The option by which models of the Iowa gambling task divide its amounts."""
-    limits = [attrs.validators.gt(0), attrs.validators.lt(math.inf)]
-    return attrs.field(default=100.0, converter=float, validator=limits)
+    limits: list[Any] = [attrs.validators.gt(0), attrs.validators.lt(math.inf)]
+    return attrs.field(default=PAYSCALE, converter=float, validator=limits)

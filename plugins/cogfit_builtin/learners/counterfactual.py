@@ -7,7 +7,7 @@ import jax.numpy as jnp
 
 from cogfit import Array, Learner, Outcome, Parameter, Params, Trial
 from cogfit_builtin._parameters import ALL_SYMMETRIES, LEARNING_RATE, PRIOR_MEAN
-from cogfit_builtin.learners._shared import rate, switch
+from cogfit_builtin.learners._shared import rate, switch, towards
 
 _COUNTERFACTUAL_RATE = rate("counterfactual_rate", "the learning rate for options not chosen")
 
@@ -44,18 +44,18 @@ class Counterfactual(Learner):
     def learn(self, p: Params, state: Array, trial: Trial, outcome: Outcome) -> Array:
         other_rate = p.learning_rate if self.shared_rate else p.counterfactual_rate
         gains = jnp.where(outcome.chosen, p.learning_rate, other_rate)
-        return state + gains * self._errors(p, state, trial, outcome)
+        return towards(state, self._targets(p, state, trial, outcome), gains)
 
     def regressors(
         self, p: Params, state: Array, trial: Trial, outcome: Outcome
     ) -> Mapping[str, Array]:
-        errors = self._errors(p, state, trial, outcome)
+        errors = self._targets(p, state, trial, outcome) - state
         return {
             "gain": p.learning_rate,
             "error": errors[outcome.choice],
             "counterfactual_error": errors * (1 - outcome.chosen),
         }
 
-    def _errors(self, p: Params, state: Array, trial: Trial, outcome: Outcome) -> Array:
-        imagined = trial.offered * (2 * p.prior_mean - outcome.reward - state)
-        return jnp.where(outcome.seen, outcome.rewards - state, imagined if self.imagine else 0.0)
+    def _targets(self, p: Params, state: Array, trial: Trial, outcome: Outcome) -> Array:
+        imagined = jnp.where(trial.offered, 2 * p.prior_mean - outcome.reward, state)
+        return jnp.where(outcome.seen, outcome.rewards, imagined if self.imagine else state)

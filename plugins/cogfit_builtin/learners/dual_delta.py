@@ -6,7 +6,7 @@ import jax.numpy as jnp
 
 from cogfit import Array, Learner, Outcome, Params, Trial
 from cogfit_builtin._parameters import ALL_SYMMETRIES, PRIOR_MEAN
-from cogfit_builtin.learners._shared import rate
+from cogfit_builtin.learners._shared import rate, towards
 
 
 class DualDelta(Learner):
@@ -32,8 +32,7 @@ class DualDelta(Learner):
         return jnp.full(trial.n_options, p.prior_mean)
 
     def learn(self, p: Params, state: Array, trial: Trial, outcome: Outcome) -> Array:
-        errors = outcome.seen * (outcome.rewards - state)
-        return state + _gain(p, errors) * errors
+        return towards(state, outcome.rewards, outcome.seen * _gain(p, outcome.rewards - state))
 
     def regressors(
         self, p: Params, state: Array, trial: Trial, outcome: Outcome

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 
 from cogfit import Array, Belief, LearnerWrapper, ModelError, Outcome, Params, State, Trial
 from cogfit_builtin._parameters import RETENTION
-from cogfit_builtin.learners._shared import switch
+from cogfit_builtin.learners._shared import switch, towards
 
 
 @attrs.frozen
@@ -49,7 +49,8 @@ class Forgetting(LearnerWrapper):
 
     def elapse(self, p: Params, state: State, trial: Trial) -> State:
         kept, start = self.inner.elapse(p.inner, state[0], trial), self.inner.init(p.inner, trial)
-        return jax.tree.map(lambda x, x0: x0 + p.retention * (x - x0), kept, start), kept
+        faded = jax.tree.map(lambda x, x0: towards(x0, x, p.retention), kept, start)
+        return faded, kept
 
     def learn(self, p: Params, state: State, trial: Trial, outcome: Outcome) -> State:
         return self.inner.learn(p.inner, self._recalled(state, outcome), trial, outcome), state[1]

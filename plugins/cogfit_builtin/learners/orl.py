@@ -5,9 +5,12 @@ from typing import NamedTuple
 
 import attrs
 import jax.numpy as jnp
+import numpy as np
 
-from cogfit import Array, Belief, Learner, Outcome, Parameter, Params, Trial
-from cogfit_builtin.learners._shared import payscale, rate, weight
+from cogfit import Array, Belief, Dataset, Learner, ModelError, Outcome, Parameter, Params, Trial
+from cogfit_builtin.learners._shared import PAYSCALE, payscale, rate, weight
+
+_SMALLEST_WIN = 50  # in the task's own amounts
 
 
 class _Decks(NamedTuple):
@@ -44,6 +47,14 @@ class Orl(Learner):
         weight("perseverance_weight", "the pull of decks chosen lately"),
     )
     symmetries = ("relabel",)
+
+    def check_data(self, data: Dataset) -> None:
+        largest = np.nanmax(np.abs(data.reward), initial=0)
+        if len(data.options) == 4 and self.payscale == PAYSCALE and 0 < largest < _SMALLEST_WIN:
+            raise ModelError(
+                f"orl divides the Iowa task's amounts by {PAYSCALE:g}, but the largest here is "
+                f"{largest:g}. If they are divided already, use orl(payscale=1)."
+            )
 
     def init(self, p: Params, trial: Trial) -> _Decks:
         return _Decks(*jnp.zeros((3, trial.n_options)))

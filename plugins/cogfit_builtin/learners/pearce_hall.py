@@ -6,7 +6,7 @@ import jax.numpy as jnp
 
 from cogfit import Array, Belief, Learner, Outcome, Parameter, Params, State, Trial
 from cogfit_builtin._parameters import ALL_SYMMETRIES, POSITIVE, PRIOR_MEAN
-from cogfit_builtin.learners._shared import rate
+from cogfit_builtin.learners._shared import rate, towards
 
 
 class PearceHall(Learner):
@@ -43,10 +43,10 @@ class PearceHall(Learner):
 
     def learn(self, p: Params, state: State, trial: Trial, outcome: Outcome) -> State:
         means, associability = state
-        errors = outcome.rewards - means
+        surprise = jnp.abs(outcome.rewards - means)
         return (
-            means + outcome.seen * _gain(p, associability) * errors,
-            associability + outcome.seen * p.associability_rate * (jnp.abs(errors) - associability),
+            towards(means, outcome.rewards, outcome.seen * _gain(p, associability)),
+            towards(associability, surprise, outcome.seen * p.associability_rate),
         )
 
     def regressors(

@@ -85,14 +85,14 @@ class TwoStep(Learner):
                 "two_step needs a reward of 0, not an empty cell, beside each first-stage choice. "
                 "from_two_step makes such rows."
             )
-        self._check_transitions(data, first)
+        self._check_transitions(data, first, np.roll(data.context, -1))
 
-    def _check_transitions(self, data: Dataset, first: Array) -> None:
+    def _check_transitions(self, data: Dataset, first: Array, following: Array) -> None:
         """Planning with the wrong map would pass for no planning at all."""
-        stated = data.column(*self.columns) if self.columns else self.transition
-        if np.any((stated < 0) | (stated > 1)):  # type: ignore[operator]
+        stated: Array = data.column(*self.columns) if self.columns else self.transition
+        if np.any((stated < 0) | (stated > 1)):
             raise ModelError(f"The column {self.transition!r} must hold probabilities.")
-        reached = np.where(np.roll(data.reset, -1), 0, np.roll(data.context, -1))
+        reached = np.where(np.roll(data.reset, -1), 0, following)
         votes = np.where(reached == data.choice + 1, 1, -1) * np.sign(np.subtract(stated, 0.5))
         votes = np.where(first & (reached > 0), votes, 0)
         limits = -_BEYOND_DOUBT * np.sqrt(data.sum_by_subject(np.abs(votes)))
@@ -108,7 +108,7 @@ class TwoStep(Learner):
         return _Values(jnp.zeros(2), jnp.zeros((2, 2)), jnp.zeros(2), jnp.zeros(2))
 
     def belief(self, p: Params, state: _Values, trial: Trial) -> Belief:
-        common = trial.columns[self.columns[0]] if self.columns else self.transition
+        common: Array = trial.columns[self.columns[0]] if self.columns else self.transition
         best = jnp.maximum(state.second[:, 0], state.second[:, 1])
         planned = best[::-1] + common * (best - best[::-1])
         first = (

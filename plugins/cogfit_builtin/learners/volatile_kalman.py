@@ -10,7 +10,7 @@ import jax.numpy as jnp
 
 from cogfit import Array, Belief, Learner, Outcome, Parameter, Params, Trial
 from cogfit_builtin._parameters import ALL_SYMMETRIES, POSITIVE, PRIOR_MEAN
-from cogfit_builtin.learners._shared import TINY, rate, switch
+from cogfit_builtin.learners._shared import TINY, rate, switch, towards
 
 
 class _Tracks(NamedTuple):
@@ -84,7 +84,7 @@ class VolatileKalman(Learner):
         change = gain * error
         drift = (change**2 + kalman_gain * state.variances) / jnp.maximum(state.waited, 1)
         after = _Tracks(
-            state.means + change,
+            state.means + change if self.binary else towards(state.means, outcome.rewards, gain),
             kalman_gain * p.noise_var,
             state.volatility + p.volatility_rate * (drift - kalman_gain * state.volatility),
             jnp.zeros(trial.n_options),

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import cogfit
-from tests.plugins.learners.experiments import BINARY, POINTS, SIGNED, made_up, read
+from tests.plugins.learners.experiments import BINARY, DOLLARS, POINTS, SIGNED, made_up, read
 
 
 def loglik(learner, data):
@@ -56,6 +56,13 @@ def test_go_follows_its_label_wherever_that_sorts(learner, go, nogo):
 def test_go_is_never_guessed(learner, go, nogo):
     with pytest.raises(cogfit.ModelError, match=rf"go_nogo\(go={go!r}\)"):
         loglik(learner, labelled(go, nogo))
+
+
+def test_orl_does_not_divide_amounts_twice():
+    whole, divided = (read(made_up(np.divide(DOLLARS, by), n_options=4)) for by in (1, 100))
+    np.testing.assert_allclose(loglik("orl(payscale=1)", divided), loglik("orl", whole))
+    with pytest.raises(cogfit.ModelError, match="payscale=1"):
+        loglik("orl", divided)
 
 
 def test_rlwm_needs_its_stimuli():
