@@ -144,9 +144,13 @@ class Neighbourhood:
         hessian = np.diag([probe.bend.sum() for probe in probes.values()])
         moving = [(n, *item) for n, item in enumerate(probes.items()) if item[1].offsets != (-1, 1)]
         for (m, i, first), (n, j, second) in itertools.combinations(moving, 2):
-            corners = [
-                (self.change({i: a, j: b}) - at_a - at_b).sum() / (a * b)
-                for a, at_a, b, at_b in zip(*first, *second, strict=True)
+            # How the slope along one axis changes at each offset along the other.
+            beside = [
+                Probe(
+                    second.offsets, tuple(self.change({i: a, j: b}) - at_a for b in second.offsets)
+                )
+                for a, at_a in zip(*first, strict=True)
             ]
-            hessian[m, n] = hessian[n, m] = np.mean(corners)
+            across = Probe(first.offsets, tuple(each.slope - second.slope for each in beside))
+            hessian[m, n] = hessian[n, m] = across.slope.sum()
         return hessian

@@ -133,7 +133,9 @@ def _authors(innermost_first: Sequence[Line]) -> Line | None:
     for line in innermost_first:
         if line.file.startswith(_ENGINE):
             break
-        standard = line.file.startswith(sysconfig.get_path("stdlib")) and "-packages" not in line.file
+        standard = (
+            line.file.startswith(sysconfig.get_path("stdlib")) and "-packages" not in line.file
+        )
         if not (standard or line.file.startswith((*folders, "<attrs", "<frozen"))):
             return line
     return None

@@ -156,7 +156,9 @@ class NumericalLikelihood(Likelihood):
             self._report(*failure, theta[lanes[0]])
         return results
 
-    def _attempt(self, compute: Callable[[int, Floats], T], subject: int, x: Floats) -> T | Exception:
+    def _attempt(
+        self, compute: Callable[[int, Floats], T], subject: int, x: Floats
+    ) -> T | Exception:
         with running_python():
             try:
                 found = compute(subject, x.astype(float))

@@ -90,7 +90,9 @@ class UncompiledLikelihood(NumericalLikelihood):
             return step.finish(now, row), step.describe(now, row)
 
         recorded = record_plainly(step, advance, theta, self._rows, self.data.offsets)
-        return recorded or {"log_p": np.full((len(self.data.choice), step.design.n_options), np.nan)}
+        return recorded or {
+            "log_p": np.full((len(self.data.choice), step.design.n_options), np.nan)
+        }
 
     def _trials_of(self, subject: int) -> tuple[list[_DataRow], Ints]:
         """A participant's rows, and where the scored choices lie among the outputs."""

@@ -1,0 +1,70 @@
+"""One participant's trials, which can be run again with altered rows for one compilation."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import numpy as np
+
+from cogfit._data.dataset import Dataset
+from cogfit._engine.dispatch import record, step_of
+from cogfit._engine.mistakes import explaining
+from cogfit._engine.rows import Rows, rows_of
+from cogfit._engine.system import TracedSystem
+from cogfit._engine.uncompiled import PlainStep
+from cogfit._fitting.space import Space
+from cogfit._interfaces.arrays import Array, Floats
+from cogfit._model.layout import Layout
+from cogfit._model.model import Model
+
+
+class Bench:
+    """`rows` has every optional array, so that checks can alter any and keep the shapes."""
+
+    def __init__(self, model: Model, data: Dataset) -> None:
+        self.model, self.data = model, data
+        self.layout = Layout(model, data.options)
+        self.space = Space(self.layout, data)
+        rows, design = rows_of(model, data)
+        by_option = len(data.choice), design.n_options
+        absent = {"offered": np.ones(by_option, dtype=bool), "outcomes": np.full(by_option, np.nan)}
+        self.rows: Rows = absent | rows | {"reset": data.reset}
+        self._step = step_of(self.layout, design)
+        self._compiled = None if isinstance(self._step, PlainStep) else self._compile()
+
+    def points(self, count: int, spread: float = 1) -> Floats:
+        """Search coordinates across `spread` times the plausible ranges."""
+        space, rng = self.space, np.random.default_rng(0)
+        unit = 0.5 + spread * rng.uniform(-0.5, 0.5, (count, len(space.names)))
+        u = space.start_lower + unit * (space.start_upper - space.start_lower)
+        u = np.clip(u, space.lower, space.upper)
+        return np.where(space.integer, np.rint(u), u)
+
+    def run(self, theta: Floats, rows: Rows) -> dict[str, Floats]:
+        """What `Step.describe` gives, and the `chosen` option's own log probability."""
+        if self._compiled is None:
+            span = np.array([0, len(rows["choice"])])
+            return record(self._step, self._advance, theta[None], rows, span)
+        with jax.enable_x64(True):
+            return jax.tree.map(np.asarray, self._compiled(list(theta), rows))
+
+    def trace(self) -> TracedSystem:
+        with explaining(self.model.name):
+            return TracedSystem(self._step, self._advance, self.rows)
+
+    def _advance(self, theta: Sequence[Array], carry: Any, row: Rows) -> tuple[Any, Rows]:
+        step = self._step
+        now = step.face(theta, carry, row)
+        chosen = step.log_probability(now, step.xp.maximum(row["choice"], 0))
+        return step.finish(now, row), step.describe(now, row) | {"chosen": chosen}
+
+    def _compile(self) -> Callable[..., Any]:
+        system = self.trace().system()
+
+        def scan(theta: Sequence[Array], rows: Rows) -> Rows:
+            first = system.start(theta, {name: values[0] for name, values in rows.items()})
+            return jax.lax.scan(lambda carry, row: system.advance(theta, carry, row), first, rows)[
+                1
+            ]
+
+        return jax.jit(scan)

@@ -1,0 +1,76 @@
+"""A model and an experiment in which a learner or a choice rule can be tried."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cogfit._data.build import build_dataset
+from cogfit._data.dataset import NO_CHOICE, Dataset
+from cogfit._engine.rows import rows_of
+from cogfit._interfaces.arrays import Floats
+from cogfit._interfaces.errors import CogfitError, PluginError
+from cogfit._interfaces.learner import Learner
+from cogfit._model.model import Model
+
+TRIALS = 48
+
+
+def model_around(plugin: Any) -> Model:
+    """The plugin with a partner that has every symmetry and that uses all it offers."""
+    if isinstance(plugin, Learner):
+        return Model(plugin, "ucb_softmax" if plugin.has_variances else "softmax")
+    return Model("kalman" if any(r.needs_variances for r in plugin.chain()) else "delta", plugin)
+
+
+def data_for(model: Model) -> Dataset:
+    """One participant's data, with as many of the features of `read` as the model accepts."""
+    refusals = []
+    for unrewarded, contexts in itertools.product((True, False), repeat=2):
+        try:
+            rows_of(model, data := _experiment(model, unrewarded, contexts))
+        except CogfitError as error:
+            refusals.append(error)
+        else:
+            return data
+    raise PluginError(f"It refuses made-up data, so give the check some with data=. {refusals[0]}")
+
+
+def rewards_within(ends: tuple[float, float], shape: Any) -> Floats:
+    """Only the ends of a finite range, which may be all that is meant; else with some zeros."""
+    rng, (lower, upper) = np.random.default_rng(1), ends
+    if np.isfinite(upper - lower):
+        return rng.choice([float(lower), float(upper)], shape)
+    return np.clip(rng.normal(0.5, 2, shape) * (rng.random(shape) < 0.85), lower, upper)
+
+
+def _experiment(model: Model, unrewarded: bool, contexts: bool) -> Dataset:
+    rng, trial = np.random.default_rng(0), np.arange(TRIALS)
+    n_options = _declared(model, "n_options") or 3
+    n_contexts = _declared(model, "n_contexts") or 1 + contexts
+    choice = rng.integers(n_options, size=TRIALS)
+    chosen = np.eye(n_options, dtype=bool)[choice]
+    offered = chosen | (rng.random(chosen.shape) < 0.75)
+    payoffs = rewards_within(model.agent.learner.reward_range, chosen.shape)
+    shown = chosen | (offered & (rng.random(chosen.shape) < 0.3))
+    outcomes = np.where(shown & ~(unrewarded & (trial % 13 == 5))[:, None], payoffs, np.nan)
+    columns = {name: rng.uniform(0.2, 1, TRIALS) for name in model.columns}
+    return build_dataset(
+        frame=pd.DataFrame(columns, index=trial),
+        subjects=[1],
+        options=range(n_options),
+        offsets=np.array([0, TRIALS]),
+        choice=np.where(np.isin(trial, (0, 9, 10, 31)), NO_CHOICE, choice),
+        reward=outcomes[chosen],
+        reset=trial == TRIALS // 2,
+        forced=trial == 14,
+        contexts=range(n_contexts) if n_contexts > 1 else (),
+        context=rng.permutation(trial % n_contexts) if n_contexts > 1 else None,
+        offered=offered,
+        outcomes=outcomes,
+    )
+
+
+def _declared(model: Model, size: str) -> int | None:
+    return next(filter(None, (getattr(part, size, None) for part in model.parts)), None)

@@ -1,0 +1,150 @@
+"""Running the checks that suit a plugin, and reporting on them."""
+
+import contextlib
+from typing import Any
+
+import attrs
+import pandas as pd
+
+from cogfit._data.dataset import Dataset
+from cogfit._data.read import read
+from cogfit._engine.mistakes import explained, line_of_error
+from cogfit._interfaces.choice_rule import ChoiceRule
+from cogfit._interfaces.display import Summarised, Summary
+from cogfit._interfaces.errors import CogfitError, PluginError
+from cogfit._interfaces.learner import Learner
+from cogfit._interfaces.optimizer import Optimizer
+from cogfit._interfaces.plugin import ModelPart, Plugin
+from cogfit._interfaces.task import Task
+from cogfit._interfaces.transform import Transform
+from cogfit._registry.names import resolve
+from cogfit._registry.registry import registry
+from cogfit.testing._checks import Checks
+from cogfit.testing._model_parts import PartChecks
+from cogfit.testing._optimizers import OptimizerChecks
+from cogfit.testing._tasks import TaskChecks
+from cogfit.testing._transforms import TransformChecks
+
+#: Each kind, and what a wrapper of that kind is tried around until it accepts one.
+_INSIDE: dict[Any, tuple[str, ...]] = {
+    Learner: ("delta", "kalman"),
+    ChoiceRule: ("softmax", "ucb_softmax"),
+    Transform: ("identity",),
+    Optimizer: ("scoring", "de"),
+    Task: ("bernoulli_bandit",),
+}
+
+
+@attrs.frozen(eq=False, repr=False)
+class Report(Summarised):
+    """How a plugin did in the conformance checks.
+
+    Attributes:
+        plugin: The name of what was checked.
+        table: By check: its `result` ("passed", "failed" or "not run") and the `problem` found.
+    """
+
+    plugin: str
+    kind: str
+    table: pd.DataFrame
+
+    @property
+    def passed(self) -> bool:
+        return bool((self.table["result"] == "passed").all())
+
+    @property
+    def problems(self) -> list[str]:
+        failed = self.table.loc[self.table["result"] == "failed", "problem"]
+        return [f"{name}: {problem}" for name, problem in failed.items()]
+
+    def summary(self) -> Summary:
+        count = len(self.table)
+        verdict = f"passes all {count}" if self.passed else f"fails {len(self.problems)} of {count}"
+        title = f"The {self.kind} {self.plugin} {verdict} checks"
+        return Summary(title, self.problems, {"Checks": self.table[["result"]]})
+
+
+def check(plugin: Plugin | type[Plugin] | str, data: Any = None) -> Report:
+    """Like `report`, but raise a `PluginError` that lists the problems, if there are any."""
+    found = report(plugin, data)
+    if not found.passed:
+        raise PluginError("\n\n".join([f"{found.summary().title}.", *found.problems]))
+    return found
+
+
+def report(plugin: Plugin | type[Plugin] | str, data: Any = None) -> Report:
+    """Put a plugin through the general checks for its kind.
+
+    Args:
+        plugin: An instance, a class or a name. A bare wrapper is put around something suitable.
+        data: For a learner or choice rule that cannot take made-up data. The first participant
+            is used.
+    """
+    instances, dataset = _instances(plugin), None if data is None else read(data)
+    tables = [_table(instance, dataset) for instance in instances]
+    kinds = [instance.kind for instance in instances]
+    if len(tables) > 1:
+        tables = [t.add_prefix(f"{kind}: ", axis=0) for kind, t in zip(kinds, tables, strict=True)]
+    return Report(str(instances[0]), " and ".join(kinds), pd.concat(tables).rename_axis("check"))
+
+
+def _table(plugin: Plugin, data: Dataset | None) -> pd.DataFrame:
+    rows: dict[str, tuple[str, str]] = {}
+    blocked = False
+    for name, run in _checks(plugin, data).items():
+        problem = "" if blocked else _problem(run, plugin)
+        rows[name] = "not run" if blocked else "failed" if problem else "passed", problem
+        blocked |= bool(problem) and len(rows) == 1  # the first check is whether it runs at all
+    return pd.DataFrame.from_dict(rows, "index", columns=["result", "problem"])
+
+
+def _problem(run: Any, plugin: Plugin) -> str:
+    try:
+        run()
+    except Exception as error:
+        is_clear = isinstance(error, CogfitError) and not line_of_error(error)
+        return str(error if is_clear else explained(error, plugin.name))
+    return ""
+
+
+def _checks(plugin: Any, data: Dataset | None) -> Checks:
+    if isinstance(plugin, ModelPart):
+        return PartChecks(plugin, data).all()
+    if isinstance(plugin, Transform):
+        return TransformChecks(plugin).all()
+    return (
+        OptimizerChecks(plugin).all() if isinstance(plugin, Optimizer) else TaskChecks(plugin).all()
+    )
+
+
+def _instances(plugin: Any) -> list[Plugin]:
+    """What is meant. One name may belong to a learner and to the task that it was made for."""
+    if not isinstance(plugin, str):
+        for kind in _INSIDE:
+            if issubclass(plugin if isinstance(plugin, type) else type(plugin), kind):
+                return [_filled(plugin, kind) if isinstance(plugin, type) else plugin]
+        raise PluginError(
+            f"{plugin!r} is not a learner, choice rule, transform, optimizer or task."
+        )
+    name, has_options, _ = (part.strip() for part in plugin.partition("("))
+    if "+" in name + plugin.rpartition(")")[2]:
+        raise PluginError(f"{plugin!r} is a model. Check its two halves one at a time.")
+    built, errors = [], []
+    for kind in [kind for kind in _INSIDE if registry().named(name, kind)] or [Plugin]:
+        found = registry().find(name, kind)
+        try:
+            built.append(resolve(plugin, kind) if has_options else _filled(found, kind))
+        except PluginError as error:
+            errors.append(error)
+    if not built:
+        raise errors[0]
+    return built
+
+
+def _filled(plugin: type[Any], kind: Any) -> Plugin:
+    inner = attrs.fields_dict(plugin).get("inner")
+    if inner is not None and inner.default is attrs.NOTHING:
+        for name in _INSIDE[kind]:
+            with contextlib.suppress(TypeError, ValueError):
+                return plugin(inner=resolve(name, kind))
+    return resolve(plugin, kind)

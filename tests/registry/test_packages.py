@@ -1,0 +1,75 @@
+import pytest
+
+import cogfit
+from cogfit._registry.registry import registry
+
+
+def package(name, offered="[Mine]"):
+    return f"""
+        import cogfit
+
+        class Mine(cogfit.ChoiceRule):
+            name = {name!r}
+
+            def scores(self, p, state, belief, trial):
+                return belief.means
+
+        @cogfit.hookimpl
+        def cogfit_plugins():
+            return {offered}
+    """
+
+
+def module_of(model):
+    return type(cogfit.Model(model).agent.choice_rule).__module__
+
+
+def test_an_installed_packages_plugin_is_known_by_name(install):
+    install("lab-one", package("matching"))
+    assert module_of("delta+matching") == "lab_one"
+
+
+def test_the_built_ins_arrive_the_same_way():
+    assert [entry.package for entry in registry().named("kalman")] == ["cogfit"]
+
+
+def test_a_clash_names_both_packages_and_a_qualified_name_settles_it(install):
+    install("lab-one", package("matching"))
+    install("lab-two", package("matching"))
+    with pytest.raises(cogfit.PluginError) as caught:
+        cogfit.Model("delta+matching")
+    for name in "lab_one", "lab_two":
+        assert f"{name}.matching" in str(caught.value)
+        assert module_of(f"delta+{name}.matching") == name
+
+
+def test_a_package_cannot_quietly_replace_a_built_in(install):
+    install("lab-one", package("softmax"))
+    with pytest.raises(cogfit.PluginError, match=r"both (cogfit and lab_one|lab_one and cogfit)"):
+        cogfit.Model("delta+softmax")
+    assert module_of("delta+cogfit.softmax").startswith("cogfit_builtin")
+
+
+@pytest.mark.parametrize(
+    ("source", "reason"),
+    [
+        ("import a_module_that_is_missing", "a_module_that_is_missing"),
+        ("def (", "SyntaxError"),
+        ("raise SystemExit('no licence')", "no licence"),
+        ("", "no cogfit_plugins"),
+        (package("lost", offered="1 / 0"), "ZeroDivisionError"),
+    ],
+)
+def test_a_broken_package_is_reported_and_disables_only_itself(install, source, reason):
+    install("lab-broken", source)
+    install("lab-sound", package("matching"))
+    with pytest.warns(UserWarning, match=f"lab_broken are disabled.*{reason}"):
+        assert module_of("delta+matching") == "lab_sound"
+    with pytest.raises(cogfit.PluginError, match=f"no choice rule called 'lost'.*{reason}"):
+        cogfit.Model("delta+lost")
+
+
+def test_a_broken_plugin_leaves_the_rest_of_its_package(install):
+    install("lab-one", package("matching", offered="[cogfit.Learner, Mine]"))
+    with pytest.warns(UserWarning, match="does not define init, learn"):
+        assert module_of("delta+matching") == "lab_one"
