@@ -30,7 +30,7 @@ class Plan:
 
     design: Dataset
     payoffs: Floats
-    expected: Floats
+    expected: Floats  # `payoffs` itself where there are no separate means
     shown: np.ndarray | None = None
     hidden: Mapping[str, np.ndarray] = attrs.field(factory=dict)
     task: Task | None = None
@@ -85,10 +85,11 @@ def play(layout: Layout, plan: Plan, theta: Floats, uniform: Floats) -> Played:
     context = out.get("context", data.context)
     if "context" in out and not np.isin(out["context"], range(len(data.contexts))).all():
         raise PluginError(f"The context that {plan.task} returns must be a position in `contexts`.")
+    expected = out.get("expected", payoffs if plan.expected is plan.payoffs else plan.expected)
     return Played(
         choice,
         of_choice(payoffs, choice),
-        plan.regret(choice, out.get("expected", plan.expected)),
+        plan.regret(choice, expected),
         context,
         None if plan.shown is None else np.where(plan.shown, payoffs, np.nan),
     )
@@ -119,7 +120,7 @@ class _Agent:
         cumulative = xp.cumsum(xp.exp(step.log_probabilities(now)))
         drawn = xp.sum(cumulative[:-1] <= row["uniform"] * cumulative[-1])
         choice = xp.int32(xp.where(row["target"] == NO_CHOICE, row["choice"], drawn))[()]
-        payoffs = changes.get("payoffs", row[PLANNED + "payoffs"])
+        payoffs: Array = changes.get("payoffs", row[PLANNED + "payoffs"])
         row = row | {"choice": choice, "reward": payoffs[xp.maximum(choice, 0)]}
         if "shown" in row:
             row["outcomes"] = xp.where(row["shown"], payoffs, xp.nan)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cogfit._data.build import build_dataset
-from cogfit._data.labels import plain_label, recode, sort_labels
+from cogfit._data.labels import option_label, recode, sort_labels
 from cogfit._data.limits import MAX_CONTEXTS, MAX_OPTIONS, MAX_ROWS, check_limit
 from cogfit._engine.simulate import Plan, of_choice
 from cogfit._interfaces.arrays import Ints
@@ -19,7 +19,7 @@ from cogfit._registry.registry import registry
 MAX_PAYOFFS = 100_000_000  # trials times options, over all agents
 OWN_COLUMNS = ("subject", "trial", "choice", "reward", "regret")
 #: Streams of random numbers, kept apart so that models meet the same schedules under one seed.
-SCHEDULES, CHOICES, PARAMETERS = range(3)
+SCHEDULES, CHOICES, PARAMETERS, SAMPLE = range(4)
 
 
 def generator(seed: int, stream: int, agent: int = 0) -> np.random.Generator:
@@ -30,7 +30,7 @@ def generator(seed: int, stream: int, agent: int = 0) -> np.random.Generator:
 def as_task(task: Any) -> Task:
     """A task from its name, an instance, or a table of payoffs."""
     if isinstance(task, pd.DataFrame | np.ndarray | list):
-        table: Any = registry().find("payoff_table", Task)  # type: ignore[type-abstract]
+        table: Any = registry().find("payoff_table", Task)
         return table(task)
     return resolve(task, Task)
 
@@ -53,7 +53,9 @@ def draw_plan(task: Task, subjects: pd.Index, seed: int, first: int = 0) -> Plan
         return None if parts[0] is None else _join(task, name, parts, dtype)
 
     payoffs, expected = joined("payoffs", float), joined("expected", float)
-    options = tuple(map(plain_label, schedules[0].options or range(1, payoffs.shape[1] + 1)))
+    options = tuple(map(option_label, schedules[0].options or range(1, payoffs.shape[1] + 1)))
+    if None in options or len(set(options)) < len(options):
+        raise PluginError(f"The options of {task.name} need labels that differ and are not empty.")
     reset, offered, forced = joined("reset", bool), joined("offered", bool), joined("forced", float)
     on_offer = np.ones(payoffs.shape, dtype=bool) if offered is None else offered
     forced = np.full(len(payoffs), -1) if forced is None else forced
@@ -69,7 +71,7 @@ def draw_plan(task: Task, subjects: pd.Index, seed: int, first: int = 0) -> Plan
         blocks = np.cumsum(reset)
         columns["block"] = blocks - np.repeat(blocks[offsets[:-1]], lengths) + 1
         reading["reset"] = "block"
-    contexts, context = _contexts(task, joined("context"))
+    contexts, context = _contexts(task, joined("context"), len(payoffs))
     if context is not None:
         columns["context"], reading["context"] = labelled(contexts, context), "context"
     if offered is not None:
@@ -82,9 +84,7 @@ def draw_plan(task: Task, subjects: pd.Index, seed: int, first: int = 0) -> Plan
         reading["outcomes"] = {str(option): f"outcome_{option}" for option in options}
     for name in schedules[0].columns:
         if name in (*columns, *OWN_COLUMNS, *reading.get("outcomes", {}).values()):
-            raise PluginError(
-                f"Simulated data have a column {name!r}: {task.name} must rename its."
-            )
+            raise PluginError(f"Simulated data have a column {name!r}: rename that of {task.name}.")
         columns[name] = _join(task, name, [s.columns[name] for s in schedules])
 
     # Choices made at random give the design the task's reward scale.
@@ -162,14 +162,15 @@ def _check_trials(task: Task, payoffs: np.ndarray, offered: np.ndarray, forced: 
         )
 
 
-def _contexts(task: Task, shown: np.ndarray | None) -> tuple[list[Hashable], Ints | None]:
+def _contexts(task: Task, shown: Any, n_trials: int) -> tuple[list[Hashable], Ints | None]:
     listed = list(task.contexts)
     if shown is None and not listed:
         return [], None
-    codes, seen = pd.factorize(np.array([]) if shown is None else shown, use_na_sentinel=False)
-    labels = [plain_label(label) for label in seen]
+    shown = np.full(n_trials, listed[0]) if shown is None else shown
+    codes, seen = pd.factorize(shown, use_na_sentinel=False)
+    labels = [option_label(label) for label in seen]
     contexts = sort_labels({*listed, *labels})
-    if shown is None or pd.isna(seen).any() or (listed and listed != contexts):
+    if None in labels or (listed and listed != contexts):
         raise PluginError(
             f"{task.name} must give each trial a context, and list in `contexts` either all of "
             "them, sorted, or none."

@@ -1,6 +1,6 @@
 """Data from a model that takes part in a task."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from cogfit._data.build import build_dataset
 from cogfit._data.dataset import Dataset
 from cogfit._engine.simulate import Plan, Played, play
 from cogfit._fitting.solve import whole_number
+from cogfit._inference.fit import Fit
 from cogfit._inference.plan import CHOICES, as_task, draw_plan, generator, labelled
 from cogfit._interfaces.arrays import Floats
 from cogfit._interfaces.errors import ModelError
@@ -20,7 +21,7 @@ MAX_AGENTS = 1_000_000
 
 
 def simulate(
-    model: Model | str,
+    model: Model | str | Fit,
     task: Any,
     params: Mapping[str, Any] | pd.DataFrame | None = None,
     *,
@@ -30,7 +31,7 @@ def simulate(
     """Let a model take part in a task.
 
     Args:
-        model: A `Model` or a name such as "kalman+softmax".
+        model: A `Model` or a name such as "kalman+softmax"; or a `Fit`, with its estimates.
         task: A `Task`, a name such as "restless_bandit", or a table of payoffs with a row for
             each trial and a column for each option.
         params: A dict, with one value for everyone or one each; or a table by subject such as
@@ -42,6 +43,8 @@ def simulate(
         Data that `fit` takes. Their `frame` has subject, trial, choice, reward, regret and the
         task's own columns. Once saved, it is read back by `read(path, **data.reading)`.
     """
+    if isinstance(model, Fit):
+        params, model = model.table if params is None else params, model.model
     model, params = as_model(model), {} if params is None else params
     seed = whole_number("seed", seed)
     plan = draw_plan(as_task(task), _subjects(subjects, params), seed)
@@ -53,7 +56,7 @@ def numbered(count: Any) -> pd.Index:
     return pd.RangeIndex(1, whole_number("subjects", count, 1, MAX_AGENTS) + 1, name="subject")
 
 
-def layout_for(model: Model, plan: Plan) -> Layout:
+def layout_for(model: Model, plan: Plan, options: Sequence[Hashable] = ()) -> Layout:
     """The model's parameters in a plan, once the plan is known to have what the model reads."""
     if plan.task is not None:
         for name in model.columns:
@@ -62,7 +65,7 @@ def layout_for(model: Model, plan: Plan) -> Layout:
                     f"{model.name} reads the column {name!r}, which the task {plan.task.name} "
                     "lacks. Use a task whose schedule has it among its `columns`."
                 )
-    return Layout(model, plan.design.options)
+    return Layout(model, options or plan.design.options)
 
 
 def run(layout: Layout, plan: Plan, theta: Floats, seed: int, first: int = 0) -> Played:

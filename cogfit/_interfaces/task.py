@@ -1,7 +1,7 @@
 """The interface of simulated experiments."""
 
 import abc
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
 import attrs
@@ -10,6 +10,10 @@ import numpy as np
 from cogfit._interfaces.arrays import Array
 from cogfit._interfaces.errors import PluginError
 from cogfit._interfaces.plugin import Plugin
+
+
+def _labels(labels: Iterable[Hashable]) -> tuple[Hashable, ...]:
+    return tuple(labels)
 
 
 @attrs.frozen(eq=False)
@@ -35,7 +39,7 @@ class Schedule:
 
     payoffs: Array
     expected: Array = None
-    options: Sequence[Hashable] = attrs.field(default=(), kw_only=True, converter=tuple)
+    options: Sequence[Hashable] = attrs.field(default=(), kw_only=True, converter=_labels)
     reset: Array = attrs.field(default=None, kw_only=True)
     context: Array = attrs.field(default=None, kw_only=True)
     offered: Array = attrs.field(default=None, kw_only=True)
@@ -56,7 +60,8 @@ class Schedule:
                 f"A schedule with {shape[1]} options needs that many distinct labels."
             )
         by_trial = {"reset": self.reset, "context": self.context, "forced": self.forced}
-        found = [(n, np.shape(a), shape[:1]) for n, a in by_trial.items() if a is not None]
+        found: list[tuple[str, Any, Any]] = []
+        found += [(n, np.shape(a), shape[:1]) for n, a in by_trial.items() if a is not None]
         found += [(n, np.shape(a), shape[:1]) for n, a in self.columns.items()]
         found += [(n, np.shape(a)[:1], shape[:1]) for n, a in self.hidden.items()]
         found += [("full_feedback", np.shape(self.full_feedback) or shape[:1], shape[:1])]

@@ -1,0 +1,220 @@
+"""Predictive checks: whether agents with the fitted parameters behave as the people did."""
+
+import warnings
+from collections.abc import Hashable
+from typing import Any
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from cogfit._data.dataset import NO_CHOICE, Dataset
+from cogfit._data.labels import code_labels, list_labels, recode, sort_labels
+from cogfit._data.limits import check_limit
+from cogfit._engine.simulate import Plan, Played
+from cogfit._fitting.solve import whole_number
+from cogfit._inference.curves import Tally
+from cogfit._inference.fit import Fit
+from cogfit._inference.plan import MAX_PAYOFFS, as_task, draw_plan
+from cogfit._inference.replay import repeated, replay_plan
+from cogfit._inference.simulate import dataset_of, layout_for, run
+from cogfit._interfaces.arrays import Ints
+from cogfit._interfaces.display import Summarised, Summary
+from cogfit._interfaces.errors import DataError, ModelError, suggest
+from cogfit._interfaces.task import Task
+from cogfit._model.layout import Layout
+
+MAX_REPEATS, MAX_GROUPS = 100_000, 1_000
+BATCH_TRIALS = 400_000
+
+
+@attrs.frozen(eq=False, repr=False, kw_only=True)
+class PredictiveCheck(Summarised):
+    """Real behaviour beside that of simulated samples.
+
+    Each table has a row for each `measure` (and `group`, with `by=`), and the columns observed,
+    predicted (the mean over simulated samples), lower and upper (the band that holds `level` of
+    them), outside (the band) and n (real trials).
+
+    Attributes:
+        table: Over all trials of all participants.
+        curves: By `trial`, which counts from 1 within each block and context.
+        by_subject: By `subject`.
+    """
+
+    table: pd.DataFrame
+    curves: pd.DataFrame
+    by_subject: pd.DataFrame
+    name: str
+    task: Task | None
+    by: str | None
+    repeats: int
+    level: float
+    left_out: int
+
+    def summary(self) -> Summary:
+        where = "each participant's own trials" if self.task is None else self.task
+        notes = [f"The bands hold {self.level * 100:g}% of {self.repeats:,} simulated samples."]
+        if self.repeats < (needed := round(2 / (1 - self.level))) - 1:
+            notes.append(f"They are too narrow for that level: use repeats={needed} or more.")
+        if self.left_out:
+            notes.append(f"Participants left out for lack of estimates: {self.left_out}.")
+        keys = ["measure", "group"] if self.by else ["measure"]
+        table = self.table.set_index(keys)[["observed", "predicted", "lower", "upper"]]
+        for name, rows in (("trials", self.curves), ("participants", self.by_subject)):
+            table[f"{name} outside"] = rows.groupby(keys)["outside"].mean().map("{:.0%}".format)
+        return Summary(f"Predictive check of {self.name} on {where}", notes, {"Means": table})
+
+
+def predictive_check(
+    fit: Fit,
+    task: Any = None,
+    *,
+    payoffs: Any = None,
+    by: str | None = None,
+    repeats: int = 200,
+    level: float = 0.95,
+    seed: int = 0,
+) -> PredictiveCheck:
+    """Simulate the whole sample many times from its estimates, and compare it with the real one.
+
+    The measures are reward, switch (from the last choice in the same block and context) and each
+    option's share of choices. A replay adds regret and best (whether no option paid more).
+
+    Args:
+        fit: The fit whose estimates the agents take.
+        task: As in `simulate`. Without one, each agent replays its participant's own trials.
+        payoffs: For a replay, the column with each option's payoffs, as a dict or a list.
+            Data with full feedback need none.
+        by: A column of the data to split the measures by, such as a condition or the context.
+        repeats: The number of simulated samples.
+        level: The share of them that a band holds.
+        seed: It determines the schedules and the choices.
+    """
+    if not isinstance(fit, Fit):
+        raise ModelError("predictive_check takes the result of cogfit.fit.")
+    if task is not None and payoffs is not None:
+        raise ModelError("Give task= to draw new payoffs or payoffs= to replay the real ones.")
+    if not (isinstance(level, float) and 0 < level < 1):
+        raise ModelError(f"level must lie between 0 and 1, as in 0.95, not {level!r}.")
+    repeats, seed = whole_number("repeats", repeats, 2, MAX_REPEATS), whole_number("seed", seed)
+    theta = Layout(fit.model, fit.data.options).theta(fit.table, fit.data.subjects)
+    if not (fitted := np.flatnonzero(~np.isnan(theta).any(axis=1))).size:
+        raise ModelError("No participant has estimates to simulate from. See fit.table's status.")
+    data, theta, task = (
+        fit.data.take(fitted),
+        theta[fitted],
+        None if task is None else as_task(task),
+    )
+    replay = replay_plan(data, payoffs) if task is None else None
+    regret = np.empty(0) if replay is None else replay.regret(data.choice, replay.expected)
+    group, groups = _groups(data, by)
+    real = Played(data.choice, data.reward, regret, data.context, None)
+    tally = Tally(data, real, group, with_regret=replay is not None)
+    check_limit(tally.size * repeats, MAX_PAYOFFS, "means to keep", "Lower repeats=.")
+
+    batch = max(BATCH_TRIALS // len(data.choice), 1)
+    for done in range(0, repeats, batch):
+        times, first = min(batch, repeats - done), done * len(fitted)
+        if task is None:
+            assert replay is not None
+            plan = repeated(replay, times)
+        else:
+            plan = draw_plan(task, data.subjects[np.tile(range(len(fitted)), times)], seed, first)
+        layout = layout_for(fit.model, plan, _option_labels(data, plan))
+        order = [Layout(fit.model, data.options).position(name) for name in layout.names]
+        played = run(layout, plan, np.tile(theta[:, order], (times, 1)), seed, first)
+        simulated = _simulated_groups(data, plan, played, by, group, groups)
+        tally.add(plan.design, played, simulated, layout.options)
+
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # cells never reached
+        tables = tally.tables(level)
+    for table in tables.values():
+        codes = table.pop("group")
+        if by is not None:
+            table.insert(1, "group", pd.Index(groups, tupleize_cols=False)[codes])
+    return PredictiveCheck(
+        **tables,
+        name=fit.name,
+        task=task,
+        by=by,
+        repeats=repeats,
+        level=level,
+        left_out=len(fit.table) - len(fitted),
+    )
+
+
+def _option_labels(data: Dataset, plan: Plan) -> tuple[Hashable, ...]:
+    """What the data call the plan's options, once the two are known to be the same experiment."""
+    design = plan.design
+
+    def outline(each: Dataset) -> str:
+        blocks = "blocks" if each.reset.sum() > len(each.subjects) else "no blocks"
+        return f"{len(each.options)} options, {blocks} and {'' if each.contexts else 'no '}contexts"
+
+    if outline(design) != outline(data):
+        raise ModelError(
+            f"The data have {outline(data)}, but {plan.task} has {outline(design)}. Give the task "
+            "that the participants did."
+        )
+    shown = data.outcomes is not None and (np.isfinite(data.outcomes).sum(axis=1) > 1).any()
+    if shown != (plan.shown is not None):
+        raise ModelError(
+            f"The data have {'full' if shown else 'no full'} feedback, unlike {plan.task}. Give "
+            f"the task full_feedback={bool(shown)}."
+        )
+    if design.lengths.max() < data.lengths.max():
+        raise ModelError(
+            f"Participants have up to {data.lengths.max():,} trials, but {plan.task} has only "
+            f"{design.lengths.max():,}. Make the task as long as theirs."
+        )
+    if set(design.options) == set(data.options):
+        return design.options
+    if design.options != tuple(range(1, len(design.options) + 1)):
+        raise ModelError(
+            f"The options are {list_labels(data.options)} in the data, but "
+            f"{list_labels(design.options)} in {plan.task}. Give the task the data's labels."
+        )
+    return data.options
+
+
+def _groups(data: Dataset, by: str | None) -> tuple[Ints, list[Hashable]]:
+    """Each trial's position among the sorted values of a column, or -1 for an empty cell."""
+    if by is None:
+        return np.zeros(len(data.choice), dtype=int), [None]
+    if not isinstance(by, str) or by not in data.frame.columns:
+        raise DataError(f"The data have no column {by!r}. {suggest(by, data.frame.columns)}")
+    codes, labels = code_labels(data.frame[by])
+    check_limit(len(labels), MAX_GROUPS, f"values in {by!r}", "Give by= a column with fewer.")
+    group = recode(codes, labels, sort_labels(labels))[data.row]
+    if (empty := np.flatnonzero((group < 0) & data.scored)).size:
+        row = data.frame.index[data.row[empty[0]]]
+        raise DataError(f"The column {by!r} is empty at row {row}. Fill it with derive=.")
+    return group, sort_labels(labels)
+
+
+def _simulated_groups(
+    data: Dataset, plan: Plan, played: Played, by: str | None, group: Ints, groups: list[Hashable]
+) -> Ints:
+    """Each simulated trial's group, or -1 where the participant has no choice to set beside it."""
+    design = plan.design
+    person = np.repeat(np.arange(len(design.subjects)) % len(data.subjects), design.lengths)
+    position = np.arange(len(person)) - np.repeat(design.offsets[:-1], design.lengths)
+    twin = data.offsets[person] + np.minimum(position, data.lengths[person] - 1)
+    answered = (position < data.lengths[person]) & (data.choice[twin] != NO_CHOICE)
+    own = np.repeat(np.maximum.reduceat(group, data.offsets[:-1]), data.lengths)
+    if plan.task is None or (group == own)[group >= 0].all():
+        return np.where(answered, group[twin], -1)
+    simulated = dataset_of(plan, played)
+    column = "context" if by == data.reading.get("context") else by
+    if column not in simulated.frame.columns:
+        raise ModelError(
+            f"{by!r} varies within participants, so {plan.task} needs that column too."
+        )
+    codes, labels = code_labels(simulated.frame[column])
+    if not set(labels) & set(groups):
+        raise ModelError(
+            f"{by!r} is {list_labels(groups)} in the data, but {list_labels(labels)} in "
+            f"{plan.task}. Recode it with derive=."
+        )
+    return np.where(answered, recode(codes, labels, groups), -1)
