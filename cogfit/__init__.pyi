@@ -20,6 +20,9 @@ from ._inference.comparison.likelihood_ratio import likelihood_ratio_test as lik
 from ._inference.comparison.vuong import vuong_test as vuong_test
 from ._inference.fit import Fit as Fit
 from ._inference.fit import fit as fit
+from ._inference.group.fit_group import GroupFit as GroupFit
+from ._inference.group.fit_group import fit_group as fit_group
+from ._inference.group.posterior import sample_posterior as sample_posterior
 from ._inference.identifiability import Identifiability as Identifiability
 from ._inference.identifiability import identifiability as identifiability
 from ._inference.model_recovery import ModelRecovery as ModelRecovery

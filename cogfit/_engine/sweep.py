@@ -36,7 +36,7 @@ def scoring(step: Step) -> Advance:
         else:
             logs = step.log_probabilities(now)
             outputs = {"target": logs[target], "all": logs}
-        outputs["target"] -= _rounding(now.scores[target], outputs["target"])
+        outputs["target"] -= _rounding(now.scores[target])
         if not step.layout.model.differentiable:
             mean = jnp.where(now.trial.offered, now.scores, 0).sum() / now.trial.offered.sum()
             outputs["scores"] = jnp.where(now.trial.offered, now.scores - mean, 0)
@@ -45,13 +45,13 @@ def scoring(step: Step) -> Advance:
     return advance
 
 
-def _rounding(score: Array, log_probability: Array) -> Array:
+def _rounding(score: Array) -> Array:
     """About the most that rounding the scores can have added to a log probability.
 
     It is near 1e-15 at ordinary values. Taking it off stops a search from pushing parameters to
     1e12 and beyond, where rounding noise would pass for a better fit.
     """
-    error = ROUNDING * jnp.abs(score) * jnp.minimum(-log_probability, 1)
+    error = ROUNDING * jnp.abs(score)
     return lax.stop_gradient(jnp.where(jnp.isfinite(error), error, 0))
 
 

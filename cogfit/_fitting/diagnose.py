@@ -17,6 +17,8 @@ AS_GOOD = 1e-6
 LOOSE = 50
 #: On a ridge, a coordinate this many starting ranges outside its own is running away.
 FAR = 0.75
+#: A parameter that can go this many starting ranges further at no cost is taken to be free to.
+PROBE = 2
 
 
 class Diagnosis(NamedTuple):
@@ -78,8 +80,10 @@ def diagnose(
 def _open_sides(objective: Objective, subjects: Ints, found: Solutions) -> tuple[Bools, Bools]:
     """Whether each parameter can go alone to its lower, and to its upper, limit at no cost."""
     space, (count, dimension) = objective.space, found.x.shape
-    reach = 1e6 * (np.abs(found.x) + space.start_upper - space.start_lower)
-    ends = np.maximum(space.lower, found.x - reach), np.minimum(space.upper, found.x + reach)
+    # Infinity is probed from a distance at which rounding does not yet swamp the comparison.
+    unbounded = np.isinf([axis.slot.bounds for axis in space.axes]).T
+    down, up = np.where(unbounded, PROBE * (space.start_upper - space.start_lower), np.inf)
+    ends = np.maximum(space.lower, found.x - down), np.minimum(space.upper, found.x + up)
     probes = np.where(np.eye(dimension, dtype=bool), np.stack(ends)[:, :, None], found.x[:, None])
     which = np.tile(np.repeat(subjects, dimension), 2)
     values = objective.value(which, probes.reshape(-1, dimension)).reshape(2, count, dimension)

@@ -23,12 +23,23 @@ class Scoring(LocalOptimizer):
     (B + damping) s = -g, over the coordinates that are not pressed against a bound
 
     All searches advance together and drop out when a step promises less than `tolerance`.
-    Without an information matrix it is a projected BFGS method. Integers stay where they start.
+    Without an information matrix it is a projected BFGS method. Inside `multistart`, integers
+    stay where they start.
     """
 
     tolerance: float = attrs.field(default=1e-9, validator=attrs.validators.gt(0))
 
     source = "Marquardt (1963); Fletcher & Xu (1987)"
+
+    def minimize(self, problems: Problems) -> Solutions:
+        best, which = super().minimize(problems), np.arange(len(problems))
+        moves = np.eye(problems.dimension)[problems.integer]
+        moves = np.vstack([moves, -moves])
+        while moves.size and which.size:  # walk the integers while a neighbour is better
+            lanes, starts = np.repeat(which, len(moves)), np.vstack(best.x[which, None] + moves)
+            before, best = best.value, best.merge(lanes, self.descend(problems, lanes, starts))
+            which = np.flatnonzero(best.value < before - self.tolerance)
+        return best
 
     def descend(
         self, problems: Problems, which: Ints, starts: Floats, iterations: int | None = None

@@ -1,0 +1,154 @@
+"""The compiled engine: its rewrites change no number, and it compiles only when it must."""
+
+import subprocess
+import sys
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pandas as pd
+import pytest
+
+import cogfit
+from cogfit._engine import compiler
+from cogfit._engine.dispatch import likelihood_of
+from cogfit._engine.lanes import over_lanes
+from cogfit._engine.selects import evaluate_with_selects
+
+KALMAN = cogfit.Model("kalman+softmax")
+FREE = (0, 1, 2, 4)
+
+
+def made_up(lengths, seed=0):
+    rng, total = np.random.default_rng(seed), sum(lengths)
+    subject = np.repeat(range(len(lengths)), lengths)
+    choice, reward = rng.integers(4, size=total), rng.normal(size=total)
+    return cogfit.read(pd.DataFrame({"subject": subject, "choice": choice, "reward": reward}))
+
+
+INDEXING = {
+    "read": lambda x, i: x[0, i] + x[i % 3].sum() + x[i % 3, i],
+    "read a column": lambda x, i: x[:, i],
+    "read from the end": lambda x, i: x[1, -1 - i],
+    "read past the end": lambda x, i: x[1, i + 2],
+    "write": lambda x, i: x.at[i % 3, i].set(7.0).at[:, i].add(x[:, 0]).at[i % 3].multiply(2.0),
+    "write past the end": lambda x, i: x.at[0, i + 2].set(7.0),
+    "several": lambda x, i: x[0][jnp.stack([i, 0])],
+    "reshape": lambda x, i: jnp.concatenate([x.T.ravel()[::2], jnp.cumsum(x[0]), x.max(axis=1)]),
+    "algebra": lambda x, i: jnp.sort(x @ x.T @ x[:, i]),
+    "branch": lambda x, i: jax.lax.cond(i > 1, jnp.sin, jnp.cos, x),
+}
+
+
+@pytest.mark.parametrize("function", INDEXING.values(), ids=INDEXING)
+def test_rewriting_and_batching_agree_with_jax(function):
+    def rewritten(x, i):
+        return evaluate_with_selects(jax.make_jaxpr(function)(x, i), [x, i])[0]
+
+    with jax.enable_x64(True):
+        x, i = np.random.default_rng(0).normal(size=(3, 4, 4)), np.arange(4)
+        expected = jax.jit(jax.vmap(function, -1, -1))(x, i)
+        np.testing.assert_allclose(jax.jit(over_lanes(rewritten))(x, i), expected, rtol=1e-13)
+
+
+def test_a_lane_is_the_same_to_the_last_bit_in_any_batch():
+    likelihood = likelihood_of(KALMAN, made_up([30, 200, 7, 90]))
+    rng = np.random.default_rng(1)
+    subjects, theta = rng.integers(4, size=2500), rng.uniform(0.1, 2, (2500, 5))
+    together = likelihood.information(subjects, theta, FREE)
+    for lane in (0, 63, 64, 1024, 2499):
+        alone = likelihood.information(subjects[[lane]], theta[[lane]], FREE)
+        for one, many in zip(alone, together, strict=True):
+            np.testing.assert_array_equal(one[0], many[lane])
+
+
+def test_derivatives_match_differences_and_the_definition_of_information():
+    data = made_up([60])
+    likelihood, who = likelihood_of(KALMAN, data), np.zeros(1, dtype=int)
+    theta, steps = np.array([[0.3, 2.0, 0.4, 1.0, 1.5]]), 1e-6 * np.eye(5)[list(FREE)]
+
+    def differences(function):
+        return np.array([(function(theta + h) - function(theta - h)) / 2e-6 for h in steps])
+
+    _, gradient, information = likelihood.information(who, theta, FREE)
+    assert gradient[0] == pytest.approx(differences(lambda t: likelihood.nll(who, t)[0]), rel=1e-6)
+    hessian = differences(lambda t: likelihood.information(who, t, FREE).gradient[0])
+    np.testing.assert_allclose(
+        likelihood.hessian(who, theta, FREE).curvature[0], hessian, rtol=1e-6
+    )
+    scores = differences(lambda t: likelihood.trials(t)["log_p"])
+    expected = np.einsum(
+        "atj,btj,tj->ab", scores, scores, np.exp(likelihood.trials(theta)["log_p"])
+    )
+    np.testing.assert_allclose(information[0], expected, rtol=1e-6)
+
+
+@pytest.fixture
+def compilations(monkeypatch):
+    """The kernels that XLA is asked to compile."""
+    calls, compile_ = [], jax.stages.Lowered.compile
+
+    def counting(self, *arguments):
+        calls.append(self)
+        return compile_(self, *arguments)
+
+    monkeypatch.setattr(jax.stages.Lowered, "compile", counting)
+    return calls
+
+
+def test_other_data_and_other_fixed_values_do_not_recompile(compilations, monkeypatch, tmp_path):
+    cogfit.fit(cogfit.Model("kalman+softmax", fixed={"noise_var": 16}), made_up([50, 50]), starts=2)
+    compilations.clear()
+    monkeypatch.setenv("COGFIT_CACHE", str(tmp_path))
+    other = cogfit.Model("kalman+softmax", fixed={"noise_var": 3}, bounds={"prior_mean": (0, 1)})
+    cogfit.fit(other, made_up([120, 33, 80], seed=1), starts=2)
+    assert not compilations
+
+
+def scaled_softmax(factor):
+    class Scaled(cogfit.ChoiceRule):
+        def scores(self, p, state, belief, trial):
+            return factor * belief.means
+
+    return cogfit.Model("delta", Scaled, fixed={"learning_rate": 0.5, "prior_mean": 0})
+
+
+def test_the_disk_cache_is_used_but_never_stale_or_trusted_when_damaged(
+    compilations, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("COGFIT_CACHE", str(tmp_path))
+    data = made_up([20])
+
+    def afresh(factor):
+        monkeypatch.setattr(compiler, "_kernels", {})
+        return cogfit.loglik(scaled_softmax(factor), data)[0]
+
+    first = afresh(1.0)
+    assert (afresh(1.0), len(compilations)) == (first, 1)
+    params = {"learning_rate": 0.5, "prior_mean": 0, "inverse_temperature": 1 + 1e-9}
+    assert afresh(1 + 1e-9) != first
+    assert afresh(1 + 1e-9) == pytest.approx(cogfit.loglik("delta+softmax", data, params)[0], 1e-13)
+    for path in compiler.cache_folder().iterdir():
+        path.write_bytes(path.read_bytes()[:-100])
+    assert afresh(1.0) == first
+
+
+def test_the_ordinary_compiler_and_accelerator_tiles_give_the_same_numbers(monkeypatch):
+    data, theta = made_up([30, 50]), np.full((2, 5), 0.7)
+    expected = likelihood_of(KALMAN, data).information(np.arange(2), theta, FREE)
+    for module in ("compiler", "compiled"):
+        monkeypatch.setattr(f"cogfit._engine.{module}.on_cpu", lambda: False)
+    found = likelihood_of(KALMAN, data).information(np.arange(2), theta, FREE)
+    for ours, theirs in zip(found, expected, strict=True):
+        np.testing.assert_allclose(ours, theirs, rtol=1e-11)
+
+
+def test_fitting_changes_no_global_jax_setting():
+    program = """
+import jax, pandas as pd
+before = dict(jax.config.values)
+import cogfit
+cogfit.fit("delta+softmax", pd.DataFrame({"subject": 1, "choice": [0, 1, 1], "reward": [0, 1, 1]}))
+assert dict(jax.config.values) == before and jax.numpy.ones(1).dtype == "float32"
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
