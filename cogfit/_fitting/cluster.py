@@ -47,10 +47,7 @@ class Cluster:
     def __init__(self, client: distributed.Client, job: Job) -> None:
         self._client, self._job = client, job
         self._pending: dict[distributed.Future, Columns] = {}
-        # As a task and not scattered, so that the scheduler can give it to a worker's successor.
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")
-            self._parcel = client.submit(bytes, pack(job), key=_key("job"))
+        self._parcel = self._send_job()
 
     @property
     def count(self) -> int:
@@ -70,6 +67,8 @@ class Cluster:
         # Dask gives up on every task that was on several workers when they died. Running these
         # one at a time tells a participant who crashes workers from the bystanders.
         while suspects:
+            if self._parcel.status == "error":
+                self._parcel = self._send_job()
             group = suspects.pop()
             self._pending = {(future := self._submit(stage, group)): group}
             try:
@@ -85,6 +84,12 @@ class Cluster:
     def cancel(self) -> None:
         if self._client.status == "running":
             self._client.cancel([*self._pending, self._parcel])
+
+    def _send_job(self) -> distributed.Future:
+        # As a task and not scattered, so that the scheduler can give it to a worker's successor.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return self._client.submit(bytes, pack(self._job), key=_key("job"))
 
     def _submit(self, stage: Stage, group: Columns) -> distributed.Future:
         return self._client.submit(run_packed, self._parcel, stage, group, key=_key(stage.name))

@@ -126,7 +126,8 @@ class Job:
 
     def reproduces(self, results: Columns, probes: Floats) -> Bools:
         """Whether `probe` gives the same for each row, but for another processor's rounding."""
-        return np.isclose(self.probe(results), probes, 1e-9, 1e-9, equal_nan=True).all(axis=1)
+        same = np.isclose(self.probe(results), probes, 1e-9, 1e-9, equal_nan=True)
+        return same.sum(axis=1) == same.shape[1]
 
     def _search(self, before: Columns) -> Columns:
         """The first stage: each participant's best point, without help from the others."""

@@ -9,7 +9,6 @@ from tests.fitting import made_up
 from tests.fitting.made_up import Watched, assert_same, experiment, weighted_delta
 
 distributed = pytest.importorskip("distributed")
-dask = pytest.importorskip("dask")
 
 MODEL, DATA = "delta+softmax", experiment(10, [30, 60, 90, 40, 50] * 2)
 
@@ -17,7 +16,6 @@ MODEL, DATA = "delta+softmax", experiment(10, [30, 60, 90, 40, 50] * 2)
 @pytest.fixture(scope="module")
 def client():
     with (
-        dask.config.set({"distributed.scheduler.allowed-failures": 1}),
         distributed.LocalCluster(
             n_workers=2,
             threads_per_worker=1,
@@ -65,7 +63,8 @@ def test_a_worker_that_dies_changes_nothing(client, tmp_path):
     assert optimizer.fitted() == []
 
 
-def test_a_participant_who_kills_workers_costs_nobody_else(client, tmp_path):
+def test_a_participant_who_kills_workers_costs_nobody_else(client, tmp_path, monkeypatch):
+    monkeypatch.setattr(client.cluster.scheduler, "allowed_failures", 0)
     (tmp_path / "crash-1").touch()
     fit = cogfit.fit(MODEL, experiment(2), optimizer=Watched(str(tmp_path)), executor=client)
     assert fit.table["nll"].notna().tolist() == [True, False]
