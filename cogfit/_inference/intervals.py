@@ -1,0 +1,63 @@
+"""A fit's estimates with their standard errors and confidence limits."""
+
+from __future__ import annotations
+
+import numbers
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from cogfit._inference.bootstrap import bootstrap_limits
+from cogfit._inference.profile import profile_limits
+from cogfit._inference.refit import optima_of
+from cogfit._inference.wald import by_subject_and_parameter, curvature, wald_limits
+from cogfit._interfaces.errors import ModelError, suggest
+
+if TYPE_CHECKING:
+    from cogfit._inference.fit import Fit
+
+OPTIONS = {"profile": (), "wald": (), "bootstrap": ("replicates", "task", "seed")}
+
+
+def intervals(
+    fit: Fit, method: str = "profile", level: float = 0.95, **options: Any
+) -> pd.DataFrame:
+    """By subject and estimated parameter: estimate, se, lower, upper and note."""
+    _check(method, level, options)
+    estimates = fit.table[list(fit.estimated)].to_numpy(dtype=float)
+    se, limits = np.full(estimates.shape, np.nan), np.full((2, *estimates.shape), np.nan)
+    # Participants without estimates keep their status, which says why.
+    notes = np.repeat(fit.table[["status"]].to_numpy(dtype=object), len(fit.estimated), axis=1)
+    if fit.estimated and (optima := optima_of(fit)).subjects.size:
+        local, rows = curvature(fit, optima), optima.subjects
+        if method == "profile":
+            found, said = profile_limits(fit, optima, level)
+        elif method == "bootstrap":
+            found, said = bootstrap_limits(fit, optima, level, **options)
+        else:
+            found, said = wald_limits(optima, local.covariance, level), np.array("", dtype=object)
+        ends = np.array([axis.slot.bounds for axis in optima.objective.space.axes]).T
+        for name, side, end in zip(("upper", "lower"), found[::-1], ends[::-1], strict=True):
+            remark = np.where(np.isinf(end), f"; no {name} limit", f"; {name} limit is the bound")
+            said = np.where(side == end, remark, "").astype(object) + said
+        se[rows], limits[:, rows] = local.se, found
+        notes[rows] = said + "; " + local.notes(fit.estimated)
+    columns = {"estimate": estimates, "se": se, "lower": limits[0], "upper": limits[1]}
+    table = pd.DataFrame(
+        {name: values.ravel() for name, values in columns.items()},
+        index=by_subject_and_parameter(fit),
+    )
+    return table.assign(note=[note.strip("; ") for note in notes.ravel()])
+
+
+def _check(method: str, level: float, options: dict[str, Any]) -> None:
+    if not isinstance(method, str) or method not in OPTIONS:
+        raise ModelError(f"There is no interval method {method!r}. {suggest(method, OPTIONS)}")
+    if not (isinstance(level, numbers.Real) and 0 < float(level) < 1):
+        raise ModelError(f"level must lie between 0 and 1, as 0.95 does, not {level!r}.")
+    for name in options.keys() - OPTIONS[method]:
+        raise ModelError(
+            f"{method.capitalize()} intervals take no {name}=. "
+            'With method="bootstrap" the options are replicates=, task= and seed=.'
+        )

@@ -1,0 +1,74 @@
+import attrs
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import cogfit
+from cogfit._inference import replicate
+from cogfit._inference.trials import trial_arrays
+from tests.inference.test_intervals import Coin, tosses
+
+TASK = "gaussian_bandit(means=(0, 0.5), trials=20, blocks=20, prior_var=1)"
+
+
+@pytest.fixture(scope="module")
+def fit(speekenbrink):
+    frame = speekenbrink.select([3, 13, 20]).frame
+    frame = frame.assign(deck=frame["deck"].mask(frame["trial"] == 7), forced=frame["trial"] == 2)
+    data = cogfit.read(frame, subject="id2", choice="deck", reward="payoff", forced="forced")
+    return cogfit.fit("delta+softmax", data)
+
+
+def test_binomial_limits_are_the_binomial_quantiles():
+    row = tosses(Coin, 30).intervals("bootstrap", replicates=3999).iloc[0]
+    expected = stats.binom.ppf([0.025, 0.975], 100, 0.3) / 100
+    np.testing.assert_allclose([row.lower, row.upper], expected, atol=0.0101)
+
+
+def test_an_estimate_on_a_bound_gets_the_profiles_limits():
+    fit = tosses(Coin, 0)
+    row = fit.intervals("bootstrap").iloc[0]
+    assert row.upper == fit.intervals()["upper"].iloc[0] > 0
+    assert "limits from the profile" in row.note
+
+
+def test_redrawn_choices_follow_the_model_while_the_real_history_teaches(fit):
+    own = fit.data.select([13])
+    batches = list(replicate.replicates(fit.model, own, fit.table, 2000, seed=1))
+    assert np.concatenate([batch.number for batch in batches]).tolist() == list(range(2000))
+    targets = np.vstack([batch.data.target.reshape(-1, 200) for batch in batches])
+    assert (targets[:, ~own.scored] == -1).all()
+    assert (~own.scored).sum() == 2
+    assert (batches[0].data.choice.reshape(-1, 200) == own.choice).all()
+    shares = (targets[:, own.scored, None] == np.arange(4)).mean(axis=0)
+    expected = np.exp(trial_arrays(fit.model, own, fit.table)["log_p"][own.scored])
+    np.testing.assert_allclose(shares, expected, atol=4.5 * 0.5 / np.sqrt(2000))
+
+
+def test_only_the_seed_changes_the_result(fit, monkeypatch):
+    table = fit.intervals("bootstrap", replicates=39)
+    assert not table.equals(fit.intervals("bootstrap", replicates=39, seed=1))
+    monkeypatch.setattr(replicate, "BATCH_REPLICATES", 16)
+    fewer = attrs.evolve(fit, table=fit.table.loc[[20, 3]], data=fit.data.select([20, 3]))
+    pd.testing.assert_frame_equal(fewer.intervals("bootstrap", replicates=39), table.loc[[20, 3]])
+
+
+@pytest.mark.parametrize("options", [{}, {"task": TASK}])
+def test_with_plenty_of_data_it_agrees_with_the_profile(options):
+    model = cogfit.Model("delta+softmax", fixed={"prior_mean": 0})
+    params = {"learning_rate": 0.3, "inverse_temperature": 2}
+    fit = cogfit.fit(model, cogfit.simulate(model, TASK, params, subjects=2, seed=3))
+    profile, drawn = fit.intervals(), fit.intervals("bootstrap", replicates=599, **options)
+    width = profile["upper"] - profile["lower"]
+    for limit in ("lower", "upper"):
+        assert ((drawn[limit] - profile[limit]).abs() < 0.2 * width).all()
+
+
+@pytest.mark.parametrize(
+    ("task", "message"),
+    [(TASK, "has 2 options, but the data have 4"), ("restless_bandit(trials=900)", "900 trials")],
+)
+def test_a_task_unlike_the_data_is_refused(fit, task, message):
+    with pytest.raises(cogfit.ModelError, match=message):
+        fit.intervals("bootstrap", task=task)
