@@ -4,7 +4,6 @@ Plain plugins get copies, since they may change what they are given. Those writt
 each method compiled, unless they wrap a plain one or are being debugged.
 """
 
-import copy
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -13,6 +12,7 @@ import attrs
 import jax
 import numpy as np
 
+from cogfit._engine.copying import copied
 from cogfit._engine.mistakes import line_of_return, mistake
 from cogfit._engine.stand_in import (
     NEXT_STATE,
@@ -28,7 +28,6 @@ from cogfit._interfaces.trial import Belief, Outcome, Params, Trial
 Method = Callable[..., Any]
 _WITH_STATE = ("belief", "scores", "regressors", *NEXT_STATE)
 _GIVE_STATE = ("init", *NEXT_STATE)
-_IMMUTABLE = frozenset({float, int, bool, str, type(None), np.float64, np.int64, np.bool_})
 _FLOAT = np.dtype(float)
 
 jax.tree_util.register_dataclass(
@@ -69,28 +68,6 @@ def adapt(plugin: Any, eager: bool) -> Any:
     return StandIn(plugin, {name: adapted(name) for name in methods_of(plugin)})
 
 
-def copied(value: Any, keep_jax: bool = False) -> Any:
-    """Like `copy.deepcopy`, but quick for the usual states, and with JAX arrays made NumPy."""
-    kind = type(value)
-    if kind is np.ndarray and not value.dtype.hasobject:
-        return value.copy()
-    if kind in _IMMUTABLE:
-        return value
-    if kind is list or isinstance(value, tuple):
-        items = [x if type(x) in _IMMUTABLE else copied(x, keep_jax) for x in value]
-        return kind(*items) if hasattr(kind, "_fields") else kind(items)
-    if kind is dict:
-        return {k: x if type(x) in _IMMUTABLE else copied(x, keep_jax) for k, x in value.items()}
-    if kind is Params:
-        return Params(**copied(vars(value)))
-    if kind is Outcome:
-        arrays = np.array(value.chosen), np.array(value.seen), np.array(value.rewards)
-        return Outcome(copied(value.choice), arrays[0], copied(value.reward), *arrays[1:])
-    if isinstance(value, jax.Array):
-        return value if keep_jax else np.array(value)[()]
-    return copy.deepcopy(value)
-
-
 def _inherited(plugin: Any, name: str) -> Method:
     """An inherited method. The default belief is the state itself, which must not be shared."""
     method = getattr(plugin, name)
@@ -101,13 +78,15 @@ def _inherited(plugin: Any, name: str) -> Method:
 
 def _guarded(plugin: Any, name: str) -> Method:
     method, keep_jax = getattr(plugin, name), is_wrapper(plugin)
+    # Others may still hold a state that is about to move on, but not one that is only looked at.
+    # A wrapper's state may hold that of a plugin which needs its JAX arrays.
+    uncopied, kept = name in ("belief", "scores"), keep_jax and name in _WITH_STATE
 
     def call(p: Params, *arguments: Any, **keywords: Any) -> Any:
-        given = [_plain_trial(a) if type(a) is Trial else a for a in arguments]
-        # Others may still hold the state that is about to move on. Looking at it moves nothing.
-        for i in range(name in ("belief", "scores"), len(given)):
-            if type(given[i]) is not Trial:
-                given[i] = copied(given[i], keep_jax and i == 0 and name in _WITH_STATE)
+        given = [
+            _plain_trial(a) if type(a) is Trial else a if i < uncopied else copied(a, i < kept)
+            for i, a in enumerate(arguments)
+        ]
         result = method(copied(p), *given, **keywords)
         if name == "init":
             return copied(result, keep_jax)

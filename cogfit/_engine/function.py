@@ -116,7 +116,7 @@ class FunctionLikelihood(NumericalLikelihood):
 
     def _information_of_totals(self, x: Floats, free: tuple[int, ...]) -> Floats:
         """From the scores of stretches of trials: the differences between ever longer prefixes."""
-        subjects = np.flatnonzero(self.data.n_scored)
+        subjects = np.flatnonzero(self.data.n_scored).tolist()
         stretches = -(-SCORES_EACH * len(free) // len(subjects))
         found = [np.zeros((0, len(free)))]
         for subject in subjects:

@@ -70,7 +70,8 @@ def _follow(likelihood: Likelihood, subject: int, x: Floats, free: Sequence[int]
 
     history: list[_Trial] = []
     programs: dict[Any, Any] = {}
-    carry, carried = None, []
+    carry: Any = None
+    carried: list[Floats] = []
     moving = [np.float64(i in free) for i in range(len(x))]
     for t in range(len(rows["choice"])):
         arguments = carry, list(x), {name: values[t] for name, values in rows.items()}

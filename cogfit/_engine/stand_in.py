@@ -16,7 +16,7 @@ class StandIn:
     """Passes for `plugin`, but for the methods given."""
 
     def __init__(self, plugin: Any, methods: Mapping[str, Callable[..., Any]]) -> None:
-        vars(self).update(methods, _plugin=plugin)
+        vars(self).update(methods, _plugin=plugin, _text=str(plugin))
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
@@ -26,7 +26,7 @@ class StandIn:
         return getattr(self._plugin, name)
 
     def __str__(self) -> str:
-        return str(self._plugin)
+        return self._text
 
 
 def methods_of(plugin: Any) -> tuple[str, ...]:

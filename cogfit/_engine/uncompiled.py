@@ -53,10 +53,13 @@ class PlainStep(Step):
     def __init__(self, layout: Layout, design: Design, eager: bool) -> None:
         super().__init__(layout, design, Plain())
         self.learner, self.rule = adapt(self.learner, eager), adapt(self.rule, eager)
+        self._latest: tuple[Any, Any] = None, None  # a lane's theta, and the same as parameters
 
     def _unpack(self, theta: Sequence[Array], row: Rows) -> tuple[Trial, tuple[Params, Params]]:
         if trial := getattr(row, "trial", None):
-            return trial, self.layout.params(theta, trial.columns, np)
+            if trial.columns or theta is not self._latest[0]:
+                self._latest = theta, self.layout.params(theta, trial.columns, np)
+            return trial, self._latest[1]
         trial, params = super()._unpack(theta, row)
         trial.offered.flags.writeable = False
         if isinstance(row, _DataRow):

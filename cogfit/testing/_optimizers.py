@@ -57,12 +57,14 @@ class OptimizerChecks:
         lower = -upper
         if not integer:
             lower[HELD, -1] = upper[HELD, -1] = _HELD_AT
-        bowls, ends = _Bowls(lower, upper), {"lower": lower[ids], "upper": upper[ids]}
+        bowls = _Bowls(lower, upper)
         problems = Problems(
             functions=bowls,
             ids=ids,
-            **ends,
-            **{f"start_{name}": end.copy() for name, end in ends.items()},
+            lower=lower[ids],
+            upper=upper[ids],
+            start_lower=lower[ids],
+            start_upper=upper[ids],
             integer=(np.arange(self.dimension) == 0) & integer,
             differentiable=True,
             seed=1,

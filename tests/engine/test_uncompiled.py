@@ -1,4 +1,5 @@
 import math
+import types
 
 import numpy as np
 import pandas as pd
@@ -87,6 +88,16 @@ def test_numerical_derivatives_match_exact_ones_in_any_unit_and_on_bounds(scale,
             np.testing.assert_allclose(a, b, atol=tolerance * np.abs(b).max())
 
 
+def test_a_stepped_rule_shows_which_parameters_matter_as_it_does_compiled():
+    lanes = np.array([0]), np.array([[0.3, 0.5, 0.2]]), (0, 1, 2)
+    found, expected = (
+        likelihood_of(Model(learner, "lapse(greedy)"), messy_data()).information(*lanes)
+        for learner in (PlainDelta, "delta")
+    )
+    for a, b in zip(found, expected, strict=True):
+        np.testing.assert_allclose(a, b, rtol=1e-5, atol=1e-6)
+
+
 def test_steps_suit_variances_far_from_their_plausible_range():
     data = simple_data()
     plain, exact = (likelihood_of(Model(m, "softmax"), data) for m in (PlainKalman, "kalman"))
@@ -132,6 +143,33 @@ def test_a_state_may_grow_and_a_shared_first_state_is_never_changed():
     found = cogfit.loglik(Model(Averaging, "softmax"), data, {"inverse_temperature": 1}).item()
     assert found == pytest.approx(math.log(0.5 * math.e / (1 + math.e) / (1 + math.e**2)))
     assert Averaging.first == ([], [])
+
+
+@pytest.mark.parametrize("table", [np.zeros((1, 2)), [[0.0, 0.0]]])
+@pytest.mark.parametrize("holder", [dict, types.SimpleNamespace, type("Memory", (), {})])
+def test_parts_of_a_state_that_share_memory_go_on_doing_so(table, holder):
+    def parts(state):
+        return state if holder is dict else vars(state)
+
+    class ThroughRow(PlainDelta):
+        def init(self, p, trial):
+            parts(state := holder()).update(table=table, row=table[0])
+            return state
+
+        def belief(self, p, state, trial):
+            return cogfit.Belief(parts(state)["table"][0])
+
+        def learn(self, p, state, trial, outcome):
+            row = parts(state)["row"]
+            row[outcome.choice] += p.learning_rate * (outcome.reward - row[outcome.choice])
+            return state
+
+    params = {"learning_rate": 0.3, "prior_mean": 0, "inverse_temperature": 1}
+    found, expected = (
+        cogfit.loglik(Model(learner, "softmax"), simple_data(subjects=2), params)
+        for learner in (ThroughRow, PlainDelta)
+    )
+    np.testing.assert_allclose(found, expected, rtol=1e-13)
 
 
 class Fussy(PlainDelta):
