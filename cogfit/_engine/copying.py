@@ -33,7 +33,7 @@ def _deep(value: Any, keep_jax: bool, made: dict[int, Any]) -> Any:
         return made[key]
     kind = type(value)
     if kind is np.ndarray and not value.dtype.hasobject:
-        result = _array(value, made)
+        result: Any = _array(value, made)
     elif kind is list or kind is tuple or (isinstance(value, tuple) and hasattr(kind, "_make")):
         items = [x if type(x) in _IMMUTABLE else _deep(x, keep_jax, made) for x in value]
         result = getattr(kind, "_make", kind)(items)
