@@ -76,8 +76,8 @@ def _latest_first(gaps: Array, slopes: Array) -> tuple[Array, ...]:
     """The rivals in falling order of where their Phi reaches 1. XLA's sort is far slower."""
     ends, places = (CERTAIN - gaps) / slopes, np.arange(len(gaps))
     ahead = jnp.where(places[:, None] < places, ends[:, None] >= ends, ends[:, None] > ends)
-    moves = (total(ahead.astype(float))[:, None] == places).astype(float)
-    return tuple(once(total(moves * values[:, None])) for values in (gaps, slopes))
+    moves = once((total(ahead.astype(float))[:, None] == places).astype(float))
+    return tuple(once(sum(map(jnp.multiply, moves, values))) for values in (gaps, slopes))
 
 
 def _peak(gaps: Array, slopes: Array) -> Array:
