@@ -38,7 +38,7 @@ def main(agents=1000):
     _, rows["simulate them alone"] = timed(cogfit.simulate, MODEL, TASK, found.generating)
     _, rows["recover, real estimates"] = timed(cogfit.recover, estimates, TASK, **options)
     table = pd.DataFrame(rows).T
-    table = table.join(table / table.loc["fit real people"], rsuffix=" ratio")
+    table = table.join((table / table.loc["fit real people"]).add_suffix(" ratio"))
     print(f"{MODEL}, {agents:,} participants of 200 trials\n{table.round(2)}")
 
 
