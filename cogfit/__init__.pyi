@@ -1,4 +1,5 @@
 from . import datasets as datasets
+from . import plot as plot
 from . import stats as stats
 from . import testing as testing
 from ._data.dataset import Dataset as Dataset
@@ -65,3 +66,4 @@ from ._interfaces.trial import Trial as Trial
 from ._model.model import Model as Model
 from ._registry.hooks import hookimpl as hookimpl
 from ._registry.registry import register as register
+from ._report.html import report as report

@@ -36,7 +36,10 @@ def scoring(step: Step) -> Advance:
         else:
             logs = step.log_probabilities(now)
             outputs = {"target": logs[target], "all": logs}
-        outputs["target"] -= _rounding(now.scores[target])
+        logged = outputs["target"]
+        outputs["target"] = jnp.where(logged < jnp.inf, logged, jnp.nan) - _rounding(
+            now.scores[target]
+        )
         if not step.layout.model.differentiable:
             mean = jnp.where(now.trial.offered, now.scores, 0).sum() / now.trial.offered.sum()
             outputs["scores"] = jnp.where(now.trial.offered, now.scores - mean, 0)

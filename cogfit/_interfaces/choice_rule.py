@@ -46,9 +46,9 @@ class ChoiceRule(ModelPart):
         if xp is np:
             scores = scores - scores.max()
             return scores - np.log(np.exp(scores).sum())
-        import jax
+        from cogfit._interfaces.log_softmax import log_softmax  # imports JAX
 
-        return jax.nn.log_softmax(scores)
+        return log_softmax(scores)
 
     def log_probability(
         self, p: Params, scores: Array, belief: Belief, trial: Trial, option: Array

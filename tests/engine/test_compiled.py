@@ -152,3 +152,12 @@ cogfit.fit("delta+softmax", pd.DataFrame({"subject": 1, "choice": [0, 1, 1], "re
 assert dict(jax.config.values) == before and jax.numpy.ones(1).dtype == "float32"
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_rounding_never_passes_for_a_better_fit(speekenbrink):
+    model, rng = cogfit.Model("kalman+ucb_softmax"), np.random.default_rng(0)
+    theta = np.exp(rng.uniform(-28, 28, (4000, 6)))
+    theta[:, [0, 5]] *= rng.choice([-1, 1], (4000, 2))
+    # Nothing can predict a first choice, so no parameters do better than one guess in four.
+    nll = likelihood_of(model, speekenbrink).nll(np.zeros(4000, dtype=int), theta)
+    assert nll.min() >= np.log(4) - 1e-12

@@ -17,7 +17,8 @@ SPREADS = np.array([1, 3, 2, 3])
 ROUNDS = ((5, 1.0), (8, 0.9), (16, 0.2))
 #: Populations that a stepped likelihood gets, or fewer once three agree.
 POPULATIONS = 6
-HOPS, RIDGES, RIDGE_DISTANCES = 12, 2, (-1.2, 1.2)
+#: How often at most the best point is left for distant ones, and how far, in starting ranges.
+HOPS, HOP_LENGTH = 12, 1.2
 NEAREST_OPTIMA, DISTINCT_OPTIMA = 3, 8
 IMPROVEMENT = 1e-3
 #: Bounds the memory of one batch of searches.
@@ -28,9 +29,9 @@ LANES_AT_ONCE = 32_768
 class Auto(Optimizer):
     """Fisher scoring from many starts, with more effort where the starts disagree.
 
-    Sobol starts cover three times the plausible range. The best point then has each coordinate
-    in turn thrown to the middle and far to either side, which frees it from plateaus. Last,
-    other participants' optima are tried as starts. Stepped likelihoods get a population search.
+    Sobol starts cover three times the plausible range. Further searches start far from the
+    best point, along each coordinate and each principal axis of its curvature. Last, other
+    participants' optima are tried as starts. Stepped likelihoods get a population search.
     With `starts` it runs just that many searches.
     """
 
@@ -150,14 +151,14 @@ def _along_axes(problems: Problems, which: Ints, x: Floats) -> Floats:
 
 
 def _along_ridges(problems: Problems, which: Ints, x: Floats) -> Floats:
-    """Points in the directions of least curvature, where a second mode is cheapest to reach."""
+    """Far along each principal axis of the curvature, where parameters move together."""
     curvature = problems.derivatives(which, x).curvature
     if curvature is None:
         return np.empty((len(x), 0, problems.dimension))
     width = (problems.start_upper - problems.start_lower)[which, None]
     scaled = np.nan_to_num(curvature * width * width.transpose(0, 2, 1), posinf=0, neginf=0)
-    softest = np.linalg.eigh(scaled)[1].transpose(0, 2, 1)[:, :RIDGES] * width
-    return np.hstack([x[:, None] + distance * softest for distance in RIDGE_DISTANCES])
+    hops = HOP_LENGTH * np.linalg.eigh(scaled)[1].transpose(0, 2, 1) * width
+    return x[:, None] + np.hstack([hops, -hops])
 
 
 def _polish(problems: Problems, best: Solutions, which: Ints) -> Solutions:
