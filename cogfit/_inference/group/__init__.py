@@ -1,0 +1,1 @@
+"""Hierarchical fits: participants as draws from a normal group."""

@@ -1,0 +1,127 @@
+"""The group's normal distribution as a vector, and the slopes of the marginal likelihood by it."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cogfit._fitting.space import Space
+from cogfit._inference.group.design import Design
+from cogfit._interfaces.arrays import Array, Floats
+from cogfit._interfaces.problems import Derivatives
+
+#: The sd of the weak prior on each coefficient, in widths of the parameter's plausible range.
+COEFFICIENT_WIDTHS = 2.0
+
+
+class Normals(NamedTuple):
+    """A group: each participant's expected coordinates, and a Cholesky factor for all of them."""
+
+    means: Floats
+    factor: Floats
+
+    @property
+    def covariance(self) -> Floats:
+        return self.factor @ self.factor.T
+
+    @property
+    def precision(self) -> Floats:
+        inverse = np.linalg.inv(self.factor)
+        return inverse.T @ inverse
+
+
+class Moments(NamedTuple):
+    """Each participant's log marginal likelihood, and their posterior's mean and covariance."""
+
+    evidence: Floats
+    means: Floats
+    covariances: Floats
+
+
+class Population:
+    """Vectors of: the coefficients, the log diagonal of the factor, and any entries below it."""
+
+    def __init__(self, space: Space, designs: Sequence[Design], full: bool) -> None:
+        self.designs, self.full, self.size = designs, full, len(designs)
+        self.basis = np.hstack([design.basis for design in designs])
+        #: The parameter that each coefficient belongs to.
+        self.owner = np.repeat(np.arange(self.size), [len(design.terms) for design in designs])
+        self.n_coefficients = len(self.owner)
+        diagonal, below = np.arange(self.size), np.tril_indices(self.size if full else 0, -1)
+        rows, columns = (np.concatenate([diagonal, each]) for each in below)
+        self._entries = np.eye(self.size)[rows, :, None] * np.eye(self.size)[columns, None, :]
+        self._logged = rows == columns
+        self.widths = space.start_upper - space.start_lower
+        middles = (space.start_lower + space.start_upper) / 2
+        self.centre = np.concatenate([design.constant for design in designs]) * middles[self.owner]
+        self.coefficient_sds = COEFFICIENT_WIDTHS * self.widths[self.owner]
+        self.start = np.concatenate([self.centre, np.log(self.widths / 3), np.zeros(len(below[0]))])
+        self._rows = rows
+
+    def normals(self, vector: Array, xp: Any = np) -> Normals:
+        coefficients, spread = vector[: self.n_coefficients], vector[self.n_coefficients :]
+        means = (self.basis * coefficients) @ np.eye(self.size)[self.owner]
+        entries = xp.where(self._logged, xp.exp(spread * self._logged), spread)
+        return Normals(means, (entries[:, None, None] * self._entries).sum(axis=0))
+
+    def strides(self, vector: Floats) -> Floats:
+        """A move of each entry that changes the group by about its own spread."""
+        sds = np.sqrt(np.diag(self.normals(vector).covariance))
+        return np.concatenate([sds[self.owner], np.where(self._logged, 0.5, sds[self._rows] / 2)])
+
+    def penalty(self, vector: Floats) -> Derivatives:
+        """Minus the log of a weak prior that keeps the estimate finite and its spread above 0.
+
+        It is half of (trace(covariance / widths^2) - log det covariance), after Chung et al.
+        (2015), which in effect divides sums of squares by n - 1 rather than n.
+        """
+        count, factor = self.n_coefficients, self.normals(vector).factor
+        deviations = (vector[:count] - self.centre) / self.coefficient_sds
+        entries, widths = (self._entries * factor).sum(axis=(1, 2)), self.widths[self._rows]
+        squares = (entries / widths) ** 2
+        value = (deviations @ deviations + squares.sum()) / 2 - vector[count:] @ self._logged
+        slopes = np.where(self._logged, squares - 1, entries / widths**2)
+        bends = np.where(self._logged, 2 * squares, widths**-2.0)
+        return Derivatives(
+            value,
+            np.concatenate([deviations / self.coefficient_sds, slopes]),
+            np.diag(np.concatenate([self.coefficient_sds**-2.0, bends])),
+        )
+
+    def scores(self, group: Normals, moments: Moments) -> Floats:
+        """The gradient of each participant's log marginal likelihood, by Fisher's identity."""
+        precision = group.precision
+        pulls = (moments.means - group.means) @ precision
+        excess = pulls[:, :, None] * pulls[:, None] + precision @ moments.covariances @ precision
+        by_spread = (excess - precision).reshape(len(pulls), -1) @ self._tangents(group).T / 2
+        return np.hstack([self.basis * pulls[:, self.owner], by_spread])
+
+    def information(self, group: Normals, moments: Moments) -> Floats:
+        """The expected information, were each participant's likelihood normal."""
+        weights, tangents = weights_of(group, moments), self._tangents(group)
+        count, flat = self.n_coefficients, weights.reshape(len(weights), -1)
+        paired = (flat.T @ flat).reshape((self.size,) * 4).transpose(0, 2, 1, 3)
+        information = np.zeros((len(self.start),) * 2)
+        information[:count, :count] = self.on_coefficients(weights).sum(axis=0)
+        information[count:, count:] = tangents @ paired.reshape(flat.shape[1], -1) @ tangents.T / 2
+        return information
+
+    def on_coefficients(self, weights: Floats) -> Floats:
+        """Each participant's information on the coefficients, from that on their own means."""
+        return weights[:, self.owner][:, :, self.owner] * (
+            self.basis[:, :, None] * self.basis[:, None]
+        )
+
+    def _tangents(self, group: Normals) -> Floats:
+        """The flattened derivative of the covariance by each entry that describes it."""
+        chain = np.where(self._logged, np.diag(group.factor)[self._rows], 1)
+        half = (self._entries * chain[:, None, None]) @ group.factor.T
+        return (half + half.transpose(0, 2, 1)).reshape(len(half), -1)
+
+
+def weights_of(group: Normals, moments: Moments) -> Floats:
+    """What each participant tells of their own group mean: 1 / (group variance + their error)."""
+    inverse = np.linalg.inv(group.factor)
+    left, axes = np.linalg.eigh(inverse @ moments.covariances @ inverse.T)
+    axes = inverse.T @ axes
+    return (axes * np.clip(1 - left, 0, 1)[:, None]) @ axes.transpose(0, 2, 1)

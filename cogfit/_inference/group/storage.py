@@ -1,0 +1,30 @@
+"""Saving group fits and loading them again."""
+
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from cogfit._fitting.redundancy import Direction
+from cogfit._inference.document import write_document
+from cogfit._inference.group.fit_group import GroupFit
+from cogfit._inference.provenance import Missing, Provenance
+from cogfit._inference.restore import check_reproduces, restore
+from cogfit._interfaces.files import FilePath
+from cogfit._model.model import Model
+
+
+def save_group(fit: GroupFit, path: FilePath, overwrite: bool) -> Path:
+    content = attrs.asdict(fit, recurse=False, filter=lambda field, _: field.name[0] != "_")
+    content["directions"] = [attrs.asdict(direction) for direction in fit.directions]
+    content["provenance"] = attrs.asdict(fit.provenance, recurse=False)
+    return write_document(path, "group", content, overwrite)
+
+
+def load_group(content: dict[str, Any], data: Any, given: Model | str | None) -> GroupFit:
+    saved = Provenance(**content.pop("provenance"))
+    directions = tuple(Direction(**each) for each in content.pop("directions"))
+    model, dataset = restore(saved, given, data)
+    if not isinstance(model, Missing) and not isinstance(dataset, Missing):
+        check_reproduces(model, dataset, content["table"])
+    return GroupFit(**content, directions=directions, model=model, data=dataset, saved=saved)

@@ -1,0 +1,84 @@
+"""Standard errors and degrees of freedom of the group's coefficients.
+
+They are sandwich estimates from each participant's share of the marginal likelihood, with the
+small-sample corrections of Bell & McCaffrey (2002). They hold where groups differ in spread or
+are not normal, and with exact individual estimates they come close to Welch's test.
+"""
+
+import numpy as np
+import pandas as pd
+
+from cogfit._inference.group.em import Marginal
+from cogfit._inference.group.population import weights_of
+from cogfit._interfaces.arrays import Floats
+
+MOST_LEVERAGE = 0.95
+
+
+class Uncertainty:
+    def __init__(self, marginal: Marginal, vector: Floats) -> None:
+        population, count = marginal.population, marginal.population.n_coefficients
+        group = population.normals(vector)
+        moments = marginal.approximation.under(group)
+        #: The covariance of the whole vector if the group is normal, as the model has it.
+        self.covariance = _inverse_curvature(marginal, vector)
+        self.coefficients, self._bread = vector[:count], self.covariance[:count, :count]
+        self._prior = np.diag(population.coefficient_sds**-2.0)
+        # The spread is estimated too, so each score counts with what it does through the spread.
+        scores = population.scores(group, moments)
+        scores = (scores - scores.mean(axis=0)) @ self.covariance[:, :count]
+        each = population.on_coefficients(weights_of(group, moments))
+        root = np.linalg.cholesky(each.sum(axis=0) + self._prior)
+        self._whiten = np.linalg.inv(root)
+        self._leverage, self._axes = np.linalg.eigh(self._whiten @ each @ self._whiten.T)
+        self._boost = (1 - np.minimum(self._leverage, MOST_LEVERAGE)) ** -0.5
+        self._influence = np.einsum("ij,ijk->ik", scores @ root, self._axes)
+
+    def table(self, contrasts: Floats, offsets: Floats, level: float) -> pd.DataFrame:
+        """Tests and intervals of `offsets + contrasts @ coefficients`."""
+        from scipy.special import stdtr, stdtrit
+
+        estimate = offsets + contrasts @ self.coefficients
+        se, df = np.array([self._error(contrast) for contrast in contrasts]).T
+        margin = se * stdtrit(df, (1 + level) / 2)
+        return pd.DataFrame(
+            {
+                "estimate": estimate,
+                "se": se,
+                "statistic": estimate / se,
+                "df": df,
+                "p": 2 * stdtr(df, -np.abs(estimate / se)),
+                "lower": estimate - margin,
+                "upper": estimate + margin,
+            }
+        )
+
+    def prior_share(self, contrast: Floats) -> float:
+        """How much of what is known of a contrast comes from the weak prior, not the data."""
+        through = self._bread @ contrast
+        return float(through @ self._prior @ through / (through @ contrast))
+
+    def _error(self, contrast: Floats) -> tuple[float, float]:
+        loadings = (self._whiten @ contrast) @ self._axes * self._boost
+        through = self._bread @ contrast
+        variance = ((loadings * self._influence).sum(axis=1) ** 2).sum()
+        # Satterthwaite's match to the mean and variance of that sum of squares.
+        own = (loadings**2 * self._leverage).sum(axis=1)
+        shared = np.einsum("ijk,ik->ij", self._axes, loadings * self._leverage)
+        lengths = (shared**2).sum(axis=1)
+        squares = (own**2 - 2 * own * lengths).sum() + ((shared.T @ shared) ** 2).sum()
+        df = (own - lengths).sum() ** 2 / squares if squares > 0 else 1.0
+        return np.sqrt(variance + through @ self._prior @ through), max(df, 1.0)
+
+
+def _inverse_curvature(marginal: Marginal, vector: Floats) -> Floats:
+    """Of the marginal likelihood. Where that is not peaked, errors are large but finite."""
+    _, gradient, expected = marginal.at(vector)
+    assert expected is not None
+    axes = np.linalg.inv(np.linalg.cholesky(expected))
+    step = 1e-5
+    slopes = np.array([marginal.at(vector + step * axis).gradient - gradient for axis in axes])
+    relative = slopes @ axes.T / step
+    sizes, turned = np.linalg.eigh((relative + relative.T) / 2)
+    turned = axes.T @ turned
+    return (turned / np.maximum(sizes, 0.05)) @ turned.T
