@@ -4,25 +4,25 @@ An M-step goes to the maximum of the marginal likelihood that the E-step's appro
 so it stands for many steps of plain EM. Laplace's approximations come first, and then draws.
 """
 
-from typing import Any
-
 import attrs
 import numpy as np
 import pandas as pd
 
 from cogfit._data.labels import list_labels
 from cogfit._fitting.solve import whole_number
-from cogfit._inference.group.approximations import Approximation, Draws, Laplace, normal_points
+from cogfit._inference.group.approximations import Approximation, Laplace
+from cogfit._inference.group.draws import Draws
 from cogfit._inference.group.hierarchy import Hierarchy
-from cogfit._inference.group.modes import Penalised, scoring
-from cogfit._inference.group.population import Moments, Population
-from cogfit._interfaces.arrays import Floats, Ints
+from cogfit._inference.group.marginal import Marginal
+from cogfit._inference.group.modes import Penalised
+from cogfit._interfaces.arrays import Floats
 from cogfit._interfaces.errors import ModelError
-from cogfit._interfaces.problems import Derivatives, Problems, Solutions
+from cogfit._interfaces.problems import Solutions
 
 #: Laplace's approximations give way to draws after this many steps, or one this short.
 LAPLACE_STEPS, LAPLACE_STEP = 8, 1.0
 BETTER_MODE = 0.05
+CLOUDS = 8
 ITERATIONS, TOLERANCE = 60, 0.1
 #: The most coordinates of draws, which bounds their memory at about 5 GB.
 MAX_COORDINATES = 2**27
@@ -38,46 +38,6 @@ class Solution:
     draws: int
 
 
-@attrs.frozen(eq=False)
-class Marginal:
-    """The penalised negative log marginal likelihood of group vectors."""
-
-    population: Population
-    approximation: Approximation
-
-    def at(self, vector: Floats) -> Derivatives:
-        population, group = self.population, self.population.normals(vector)
-        moments, penalty = self.approximation.under(group), population.penalty(vector)
-        return Derivatives(
-            penalty.value - moments.evidence.sum(),
-            penalty.gradient - population.scores(group, moments).sum(axis=0),
-            penalty.curvature + population.information(group, moments),
-        )
-
-    def value(self, which: Ints, x: Floats) -> Floats:
-        return self.derivatives(which, x).value
-
-    def derivatives(self, which: Ints, x: Floats) -> Derivatives:
-        return Derivatives(*map(np.array, zip(*map(self.at, x), strict=True)))
-
-    def maximise(self, vector: Floats) -> Floats:
-        """The best group within the reach of the approximations."""
-        strides, first = self.population.strides(vector), np.zeros(1, dtype=np.int64)
-        lower, upper = (vector - strides)[None], (vector + strides)[None]
-        problem = Problems(
-            functions=self,
-            ids=first,
-            lower=lower,
-            upper=upper,
-            start_lower=lower - 2 * strides,
-            start_upper=upper + 2 * strides,
-            integer=np.zeros(len(vector), dtype=bool),
-            differentiable=True,
-            seed=0,
-        )
-        return scoring(1e-4).descend(problem, first, vector[None], 25).x[0]
-
-
 def solve(
     hierarchy: Hierarchy,
     seed: int,
@@ -91,55 +51,51 @@ def solve(
     draws = _draws(draws, people, population.size)
     modes = Penalised(objective, population.normals(vector), seed).search()
     _refuse_failures(hierarchy, modes)
-    noise = normal_points(people, population.size, draws, seed) if draws else None
-    history: list[dict[str, Any]] = []
-    moments: Moments | None = None
+    rng, history = np.random.default_rng(seed), []
+    clouds: list[Draws] = []
+    pool: Draws | None = None
     sampling = checked = converged = False
     previous, pace = np.zeros(len(vector)), 1.0
     for iteration in range(1, iterations + 1):
         group = population.normals(vector)
         modes = Penalised(objective, group, seed).follow(modes.x)
-        approximation: Approximation = Laplace.at(objective, modes.x)
-        if noise is not None and (sampling := sampling or iteration == iterations):
-            laplace = approximation.under(group)
-            approximation = Draws.around(objective, noise, group, laplace, moments or laplace)
-        move = Marginal(population, approximation).maximise(vector) - vector
-        best = vector + move
-        group = population.normals(best)
-        moments = approximation.under(group)
-        information = population.information(group, moments) + population.penalty(best).curvature
-        # The approximations shift with the group, which can set up a swing.
-        pace = pace / 2 if move @ information @ previous < 0 else min(1.0, 1.5 * pace)
-        vector, previous = vector + pace * move, move
-        step, moved = float(np.sqrt(move @ information @ move)), 0
-        if noise is not None and not sampling:
-            sampling = step < LAPLACE_STEP or iteration == LAPLACE_STEPS
-            method, previous, pace = "laplace", previous * (not sampling), 1.0 if sampling else pace
-        else:
-            method = "draws" if sampling else "laplace"
+        laplace = Laplace.at(objective, modes.x)
+        if draws and (sampling or iteration == iterations):
+            clouds = [
+                *clouds[1 - CLOUDS :],
+                Draws.around(objective, group, laplace, pool, draws, rng),
+            ]
+            pool = Draws.pooled(clouds)
+        best, information, evidence = Marginal(population, pool or laplace).maximise(vector)
+        move, moved = best - vector, 0
+        step = float((np.abs(move) / np.sqrt(np.diag(np.linalg.inv(information)))).max())
+        if pool or not draws:
             if step < tolerance and not checked:
-                modes, moved = _recheck(Penalised(objective, group, seed + 1), modes)
+                modes, moved = _recheck(
+                    Penalised(objective, population.normals(best), seed + 1), modes
+                )
                 checked = True
             converged = step < tolerance and not moved
-        history.append(
-            {
-                "method": method,
-                "log_likelihood": moments.evidence.sum(),
-                "step": step,
-                "new_modes": moved,
-            }
-        )
+        history.append(("draws" if pool else "laplace", evidence, step, moved))
         if converged:
             break
-    modes = Penalised(objective, group, seed).follow(modes.x)
+        if (np.abs(move) > 0.9 * population.strides(vector)).any():
+            clouds = []
+        sampling = sampling or step < LAPLACE_STEP or iteration == LAPLACE_STEPS
+        # Laplace's approximations shift with the group, which can set up a swing.
+        swings = not pool and move @ information @ previous < 0
+        pace = pace / 2 if swings else 1.0 if pool else min(1.0, 1.5 * pace)
+        vector, previous = vector + pace * move, move
+    modes = Penalised(objective, population.normals(best), seed).follow(modes.x)
     index = pd.RangeIndex(1, len(history) + 1, name="iteration")
-    return Solution(best, approximation, modes, pd.DataFrame(history, index), converged, draws)
+    table = pd.DataFrame(history, index, ["method", "log_likelihood", "step", "new_modes"])
+    return Solution(best, pool or laplace, modes, table, converged, draws)
 
 
 def _draws(given: int | None, people: int, size: int) -> int:
     """More for more parameters, and for small groups, in which errors have less room to cancel."""
     if given is None:
-        return 2 ** min(6 + (size + 1) // 2 + (people < 256), 11)
+        return 2 ** min(5 + (size + 1) // 2 + (people < 256), 10)
     draws = whole_number("draws", given, 0, MAX_COORDINATES // (people * size))
     if draws and (draws < 32 or draws.bit_count() > 1):
         raise ModelError(f"draws must be 0, or a power of 2 from 32 up, not {draws}.")

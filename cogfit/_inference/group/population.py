@@ -8,7 +8,6 @@ import numpy as np
 from cogfit._fitting.space import Space
 from cogfit._inference.group.design import Design
 from cogfit._interfaces.arrays import Array, Floats
-from cogfit._interfaces.problems import Derivatives
 
 #: The sd of the weak prior on each coefficient, in widths of the parameter's plausible range.
 COEFFICIENT_WIDTHS = 2.0
@@ -69,21 +68,20 @@ class Population:
         sds = np.sqrt(np.diag(self.normals(vector).covariance))
         return np.concatenate([sds[self.owner], np.where(self._logged, 0.5, sds[self._rows] / 2)])
 
-    def penalty(self, vector: Floats) -> Derivatives:
-        """Minus the log of a weak prior that keeps the estimate finite and its spread above 0.
+    def penalty(self, vector: Floats) -> tuple[Floats, Floats]:
+        """The gradient and curvature of what keeps the estimate finite and its spread above 0.
 
-        It is half of (trace(covariance / widths^2) - log det covariance), after Chung et al.
+        Beside the coefficients' weak prior, it is
+        half of (trace(covariance / widths^2) - log det covariance), after Chung et al.
         (2015), which in effect divides sums of squares by n - 1 rather than n.
         """
         count, factor = self.n_coefficients, self.normals(vector).factor
         deviations = (vector[:count] - self.centre) / self.coefficient_sds
         entries, widths = (self._entries * factor).sum(axis=(1, 2)), self.widths[self._rows]
         squares = (entries / widths) ** 2
-        value = (deviations @ deviations + squares.sum()) / 2 - vector[count:] @ self._logged
         slopes = np.where(self._logged, squares - 1, entries / widths**2)
         bends = np.where(self._logged, 2 * squares, widths**-2.0)
-        return Derivatives(
-            value,
+        return (
             np.concatenate([deviations / self.coefficient_sds, slopes]),
             np.diag(np.concatenate([self.coefficient_sds**-2.0, bends])),
         )

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 
 from cogfit._data.dataset import Dataset
-from cogfit._inference.group.approximations import Draws
-from cogfit._inference.group.em import Marginal, Solution
+from cogfit._inference.group.draws import Draws
+from cogfit._inference.group.em import Solution
 from cogfit._inference.group.hierarchy import Hierarchy
+from cogfit._inference.group.marginal import Marginal
 from cogfit._inference.group.modes import Penalised
 from cogfit._inference.group.uncertainty import Uncertainty
 from cogfit._interfaces.arrays import Floats

@@ -8,7 +8,7 @@ are not normal, and with exact individual estimates they come close to Welch's t
 import numpy as np
 import pandas as pd
 
-from cogfit._inference.group.em import Marginal
+from cogfit._inference.group.marginal import Marginal
 from cogfit._inference.group.population import weights_of
 from cogfit._interfaces.arrays import Floats
 
@@ -21,7 +21,7 @@ class Uncertainty:
         group = population.normals(vector)
         moments = marginal.approximation.under(group)
         #: The covariance of the whole vector if the group is normal, as the model has it.
-        self.covariance = _inverse_curvature(marginal, vector)
+        self.covariance = marginal.covariance(vector)
         self.coefficients, self._bread = vector[:count], self.covariance[:count, :count]
         self._prior = np.diag(population.coefficient_sds**-2.0)
         # The spread is estimated too, so each score counts with what it does through the spread.
@@ -69,16 +69,3 @@ class Uncertainty:
         squares = (own**2 - 2 * own * lengths).sum() + ((shared.T @ shared) ** 2).sum()
         df = (own - lengths).sum() ** 2 / squares if squares > 0 else 1.0
         return np.sqrt(variance + through @ self._prior @ through), max(df, 1.0)
-
-
-def _inverse_curvature(marginal: Marginal, vector: Floats) -> Floats:
-    """Of the marginal likelihood. Where that is not peaked, errors are large but finite."""
-    _, gradient, expected = marginal.at(vector)
-    assert expected is not None
-    axes = np.linalg.inv(np.linalg.cholesky(expected))
-    step = 1e-5
-    slopes = np.array([marginal.at(vector + step * axis).gradient - gradient for axis in axes])
-    relative = slopes @ axes.T / step
-    sizes, turned = np.linalg.eigh((relative + relative.T) / 2)
-    turned = axes.T @ turned
-    return (turned / np.maximum(sizes, 0.05)) @ turned.T
