@@ -45,6 +45,7 @@ from ._interfaces.errors import CogfitError as CogfitError
 from ._interfaces.errors import DataError as DataError
 from ._interfaces.errors import ModelError as ModelError
 from ._interfaces.errors import PluginError as PluginError
+from ._interfaces.files import StorageError as StorageError
 from ._interfaces.learner import Learner as Learner
 from ._interfaces.learner import LearnerWrapper as LearnerWrapper
 from ._interfaces.optimizer import LocalOptimizer as LocalOptimizer

@@ -7,7 +7,6 @@ import os
 import pickle
 import platform
 import re
-import tempfile
 import threading
 from collections.abc import Callable, Hashable
 from pathlib import Path
@@ -19,6 +18,8 @@ import numpy as np
 import platformdirs
 from jax.experimental import serialize_executable
 from jax.experimental.xla_metadata import set_xla_metadata
+
+from cogfit._interfaces.files import write_atomically
 
 KERNELS_IN_MEMORY = 256
 KERNELS_ON_DISK = 2000
@@ -102,9 +103,7 @@ def _through_disk(lowered: jax.stages.Lowered, options: dict[str, Any]) -> jax.s
 
 def _store(path: Path, code: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-    with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
-        file.write(hashlib.sha256(code).digest() + code)
-    Path(file.name).replace(path)
+    write_atomically(path, hashlib.sha256(code).digest() + code, overwrite=True)
     if len(stored := list(path.parent.iterdir())) > KERNELS_ON_DISK:
         for old in sorted(stored, key=lambda each: each.stat().st_mtime)[: KERNELS_ON_DISK // 2]:
             old.unlink()

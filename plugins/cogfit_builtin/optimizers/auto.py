@@ -11,7 +11,7 @@ ROUGH, EXACT = Scoring(tolerance=1e-4), Scoring()
 ROUGH_ITERATIONS = 30
 #: Starts take turns at these multiples of the plausible range. Wide ones reach the usual optimum
 #: nearly as often, and are the only ones to reach modes such as "try everything once".
-SPREADS = np.array([1, 3, 2, 3])
+SPREADS = np.array([1, 3, 5, 3, 2, 5])
 #: Rounds of starts: how many for each coordinate, and for problems with at most what share of
 #: their starts at the best value so far.
 ROUNDS = ((5, 1.0), (8, 0.9), (16, 0.2))
@@ -19,7 +19,7 @@ ROUNDS = ((5, 1.0), (8, 0.9), (16, 0.2))
 POPULATIONS = 6
 #: How often at most the best point is left for distant ones, and how far, in starting ranges.
 HOPS, HOP_LENGTH = 12, 1.2
-NEAREST_OPTIMA, DISTINCT_OPTIMA = 3, 8
+NEAREST_OPTIMA, DISTINCT_OPTIMA = 3, 12
 IMPROVEMENT = 1e-3
 #: Bounds the memory of one batch of searches.
 LANES_AT_ONCE = 32_768
@@ -29,7 +29,7 @@ LANES_AT_ONCE = 32_768
 class Auto(Optimizer):
     """Fisher scoring from many starts, with more effort where the starts disagree.
 
-    Sobol starts cover three times the plausible range. Further searches start far from the
+    Sobol starts cover five times the plausible range. Further searches start far from the
     best point, along each coordinate and each principal axis of its curvature. Last, other
     participants' optima are tried as starts. Stepped likelihoods get a population search.
     With `starts` it runs just that many searches.
