@@ -161,11 +161,15 @@ def _posterior(logs: Floats) -> Floats:
         counts = member.sum(axis=0)
         if np.abs(gap := 1 + counts - alpha).max() < SETTLED * people:
             break
-        slopes = (np.diag(counts) - member.T @ member) * special.polygamma(1, alpha)
-        newton = alpha + np.outer([1, 0.5, 0.1], np.linalg.solve(np.eye(models) - slopes, gap))
-        # Newton's steps are taken unless they do worse than the plain one, rounding aside.
+        # With the larger of the two counts, the step leads uphill from far away too.
+        bend = special.polygamma(1, np.maximum(alpha, 1 + counts))
+        slopes = (np.diag(counts) - member.T @ member) * bend
+        step = np.linalg.solve(np.eye(models) - slopes, gap)
+        step /= max(1, 2 * (-step / alpha).max())  # at most halving any count
+        # Newton's step is taken unless it does worse than the plain one, rounding aside.
         floor = _free_energy(logs, 1 + counts) - SETTLED * people
-        safe = (a for a in newton if a.min() >= 0.5 and _free_energy(logs, a) >= floor)
+        tried = alpha + np.outer([1, 0.3, 0.1], step)
+        safe = (each for each in tried if _free_energy(logs, each) >= floor)
         alpha = next(safe, 1 + counts)
     return 1 + counts
 

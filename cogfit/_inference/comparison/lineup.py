@@ -60,6 +60,12 @@ class Lineup:
             "log evidence, or give none."
         ]
 
+    def trial_order(self, label: str) -> Ints:
+        """The positions of a fit's trials in its own data, participant by participant."""
+        data = self.fits[label].data
+        by_subject = np.split(np.arange(len(data.choice)), data.offsets[1:-1])
+        return np.concatenate([by_subject[i] for i in self.positions[label]])
+
     def _values(self, label: str, name: str) -> np.ndarray:
         fit = self.fits[label]
         people = fit.provenance.participants
@@ -98,6 +104,14 @@ class Lineup:
                 f"participants {list_labels(who)}. Fit every model to the same data, or pass "
                 "strict=False if that difference is the hypothesis."
             )
+
+
+def require_maximum_likelihood(fit: Fit, test: str) -> None:
+    if "log_posterior" in fit.table:
+        raise ModelError(
+            f"{test} needs maximum-likelihood fits, but {fit.name} was fitted with priors. Fit it "
+            "without them, or compare log evidence with cogfit.compare."
+        )
 
 
 def left_out_note(subjects: pd.Index, lacking: str = "no fit") -> list[str]:

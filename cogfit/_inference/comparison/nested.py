@@ -1,0 +1,120 @@
+"""Searching a model and its null side by side, so that neither wins by a better search."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cogfit._data.dataset import Dataset
+from cogfit._engine.dispatch import likelihood_of
+from cogfit._fitting.objective import Objective
+from cogfit._fitting.space import Space
+from cogfit._inference.fit import Fit
+from cogfit._inference.refit import EXACT, ROUGH, hops, scattered, search
+from cogfit._interfaces.arrays import Floats, Ints
+from cogfit._interfaces.problems import SAME_VALUE, Solutions
+
+MOST_ROUNDS, ITERATIONS = 4, 40
+#: Further starts for each coordinate of the full model, where the null leaves some without effect.
+SCATTERED = 4
+
+
+class Best(NamedTuple):
+    """Both models' optima, one row a participant."""
+
+    full: Solutions
+    null: Solutions
+
+    @property
+    def statistic(self) -> Floats:
+        """The null's optimum is a point of the full model, so this is never negative."""
+        with np.errstate(invalid="ignore"):
+            return 2 * np.maximum(self.null.value - self.full.value, 0)
+
+
+class Nested:
+    """The objectives of a fit and of its null's fit, on their own data or on replicates."""
+
+    def __init__(self, full: Fit, null: Fit, data: Dataset | None = None) -> None:
+        # Every point of the null must be one of the full model, so it keeps only shared pins.
+        pins = {n: value for n, value in full.pinned.items() if null.pinned.get(n) == value}
+        likelihood = likelihood_of(full.model.fix(pins), full.data if data is None else data)
+        self.full, self.null = (
+            Objective(each, Space(each.layout, full.data))
+            for each in (likelihood, likelihood.fixing(null.model.fix(null.pinned)))
+        )
+        self._seed, self._scatter = full.seed, loses_rank(full, null)
+
+    def at(self, rows: Ints, full: Floats, null: Floats) -> Best:
+        """Known optima, from whole parameter vectors."""
+        return Best(
+            *(
+                Solutions(
+                    objective.space.to_search(theta),
+                    objective.value_at(rows, theta),
+                    np.ones(len(rows), dtype=bool),
+                )
+                for objective, theta in ((self.full, full), (self.null, null))
+            )
+        )
+
+    def descend(self, rows: Ints, null: Floats) -> Best:
+        """A quick search of the null from these parameters, then of the full model from there."""
+        lower = self._search(self.null, rows, _nearby(self.null, self.null.space.to_search(null)))
+        return Best(self._search(self.full, rows, _nearby(self.full, self._widened(lower))), lower)
+
+    def improve(self, rows: Ints, best: Best, exact: bool = False) -> Best:
+        """Restart each model from the other's optimum and far from its own, while that helps."""
+        (full, null), active = best, np.arange(len(rows))
+        tolerance = EXACT if exact else ROUGH
+        for turn in range(MOST_ROUNDS):
+            before, who = (full.value, null.value), rows[active]
+            across = self.null.space.to_search(self.full.space.to_natural(full.x[active]))
+            starts = [across[:, None], *_far(self.null, null.x[active])]
+            null = null.merge(active, self._search(self.null, who, starts, tolerance))
+            across = self._widened(null.take(active))
+            starts = [*_nearby(self.full, across), *_far(self.full, full.x[active])]
+            if self._scatter and not turn:
+                problems = self.full.problems(who, self._seed)
+                spread = scattered(problems, SCATTERED * problems.dimension)
+                # What vanishes under the null could be anywhere; the rest is known roughly.
+                known = np.isin(self.full.space.free, self.null.space.free)
+                starts += [spread, np.where(known, across[:, None], spread)]
+            full = full.merge(active, self._search(self.full, who, starts, tolerance))
+            gain = np.fmax(before[0] - full.value, before[1] - null.value)
+            if not (active := np.flatnonzero(gain > 10 * SAME_VALUE)).size:
+                break
+        return Best(full, null)
+
+    def _widened(self, null: Solutions) -> Floats:
+        return self.full.space.to_search(self.null.space.to_natural(null.x))
+
+    def _search(
+        self, objective: Objective, rows: Ints, starts: list[Floats], tolerance: float = ROUGH
+    ) -> Solutions:
+        problems = objective.problems(rows, self._seed)
+        if not problems.dimension:
+            x = np.empty((len(rows), 0))
+            return Solutions(x, problems.value(np.arange(len(x)), x), np.ones(len(x), dtype=bool))
+        iterations = ITERATIONS if tolerance == ROUGH else None
+        return search(problems, np.hstack(starts), tolerance, iterations)
+
+
+def loses_rank(full: Fit, null: Fit) -> bool:
+    """Whether the null makes parameters redundant that the full model can tell apart."""
+    return bool(vanished(full, null)) or len(null.directions) > len(full.directions)
+
+
+def vanished(full: Fit, null: Fit) -> list[str]:
+    """The parameters that have no effect under the null, and only there."""
+    unused = [[d.anchor for d in fit.directions if d.kind == "unused"] for fit in (full, null)]
+    return [name for name in unused[1] if name not in unused[0]]
+
+
+def _nearby(objective: Objective, u: Floats) -> list[Floats]:
+    """The point itself and its nearest in the starting range, since a bound has no slope."""
+    space = objective.space
+    return [u[:, None], np.clip(u, space.start_lower, space.start_upper)[:, None]]
+
+
+def _far(objective: Objective, u: Floats) -> list[Floats]:
+    return [hops(objective.space, u)] if u.shape[1] else []
