@@ -35,7 +35,7 @@ def names():
 
 
 def measure(model, data, optimizer):
-    """Each participant's nll, the number of points evaluated, and the seconds taken."""
+    """Each participant's nll, the number of points evaluated, and the CPU seconds taken."""
     counts, request = [], cogfit.Problems._request
 
     def counting(problems, which, x):
@@ -43,9 +43,9 @@ def measure(model, data, optimizer):
         return request(problems, which, x)
 
     with mock.patch.object(cogfit.Problems, "_request", counting):
-        start = time.perf_counter()
+        start = time.process_time()
         nll = cogfit.fit(model, data, optimizer=optimizer, progress=False).table.nll
-        return nll, sum(counts), time.perf_counter() - start
+        return nll, sum(counts), time.process_time() - start
 
 
 def main():
@@ -54,9 +54,8 @@ def main():
     best = pd.read_csv(SHARED / "reference" / "speekenbrink2015_optima.csv", index_col="subject")
     models = {name: cogfit.Model(name, fixed=fixed, bounds=ends) for name, fixed, ends in MODELS}
     for model in models.values():
-        measure(model, data.select([4]), "lbfgsb")  # compiles the kernels
-    baseline = sum(measure(model, data, None)[2] for model in models.values())
-    header = ["Optimizer", *(f"`{name}`" for name in models), "Points a fit", "Seconds", "Ratio"]
+        measure(model, data.select([4]), None)  # compiles the kernels
+    header = ["Optimizer", *(f"`{name}`" for name in models), "Points a fit", "CPU seconds"]
     print("| " + " | ".join(header) + " |\n|---|" + "--:|" * (len(header) - 1))
     for optimizer in sys.argv[1:] or names():
         try:
@@ -71,7 +70,6 @@ def main():
             *(f"{(n < best[m] + TOLERANCE).mean():.0%}" for m, n in zip(models, nll, strict=True)),
             f"{sum(points) / len(models) / len(best):,.0f}",
             f"{sum(seconds):.1f}",
-            f"{sum(seconds) / baseline:.1f}",
         ]
         print("| " + " | ".join(cells) + " |", flush=True)
 

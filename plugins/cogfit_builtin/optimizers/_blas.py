@@ -4,11 +4,13 @@ import contextlib
 import functools
 import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 _lock = threading.Lock()
 #: The limit is the whole process's, so the first search to begin sets it and the last lifts it.
-_limits: list[Any] = []
+_limit = contextlib.ExitStack()
+_searches = 0
 
 
 @functools.cache
@@ -22,11 +24,18 @@ def _libraries() -> Any:
 @contextlib.contextmanager
 def one_blas_thread() -> Iterator[None]:
     """On a busy machine, waking BLAS's threads for a tiny matrix costs many times the work."""
+    global _searches
     with _lock:
-        _limits.append(None if _limits else _libraries().limit(limits=1, user_api="blas"))
+        if not _searches:
+            # threadpoolctl lets only the thread that set a limit lift it.
+            keeper = _limit.enter_context(ThreadPoolExecutor(1))
+            limited = keeper.submit(_libraries().limit, limits=1, user_api="blas").result()
+            _limit.callback(keeper.submit, limited.restore_original_limits)
+        _searches += 1
     try:
         yield
     finally:
         with _lock:
-            if limit := _limits.pop():
-                limit.restore_original_limits()
+            _searches -= 1
+            if not _searches:
+                _limit.close()

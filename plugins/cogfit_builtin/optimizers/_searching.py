@@ -35,7 +35,7 @@ def first_population(problem: Problem, size: int, rng: np.random.Generator) -> F
 
 
 def restarting(problem: Problem, run: Callable[[], bool], tolerance: float) -> bool:
-    """Repeat a search from its own result until that gains nothing.
+    """Repeat a search from its own result until that gains nothing. `run` says if it could search.
 
     A collapsed simplex or a stale curvature estimate reports success short of the optimum.
     """
@@ -44,6 +44,8 @@ def restarting(problem: Problem, run: Callable[[], bool], tolerance: float) -> b
         return False
     for _ in range(RESTARTS):
         before = problem.value
-        if run() and before - problem.value <= tolerance:
+        if not run():
+            return False
+        if before - problem.value <= tolerance:
             return True
     return False

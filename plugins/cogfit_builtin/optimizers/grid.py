@@ -11,6 +11,9 @@ from cogfit_builtin.optimizers._searching import chunks, whole_root
 
 MAX_POINTS = 10_000_000
 DEFAULT_TOTAL, FEWEST_A_SIDE, MOST_A_SIDE = 50_000, 5, 200
+#: Where to look between the best point and its neighbours, as shares of the spacing.
+PROBES = np.outer([-1, 1], 2.0 ** -np.arange(1, 11)).ravel()
+TOO_COARSE = 0.05
 
 
 @attrs.frozen
@@ -18,7 +21,8 @@ class Grid(Optimizer):
     """Tries every combination of evenly spaced values, on the parameters' natural scale.
 
     `points` is the number of values of each parameter, ends included. By default it is 200, or as
-    many as keep the grid within 50,000 points. The estimate is no finer than the grid.
+    many as keep the grid within 50,000 points. The estimate is no finer than the grid: it has not
+    converged if a point between it and a neighbour is lower by more than 0.05.
     """
 
     points: int | None = attrs.field(default=None, validator=whole(2, MAX_POINTS))
@@ -28,10 +32,9 @@ class Grid(Optimizer):
 
     def minimize(self, problems: Problems) -> Solutions:
         found = [self._scan(problems, row) for row in range(len(problems))]
-        x, value = map(np.array, zip(*found, strict=True))
-        return Solutions(x, value, np.isfinite(value))
+        return Solutions(*map(np.array, zip(*found, strict=True)))
 
-    def _scan(self, problems: Problems, row: int) -> tuple[Floats, float]:
+    def _scan(self, problems: Problems, row: int) -> tuple[Floats, float, bool]:
         axes = self._axes(problems, row)
         shape = [len(axis) for axis in axes]
         best, lowest = problems.lower[row], np.inf
@@ -41,7 +44,11 @@ class Grid(Optimizer):
             values = problems.value(np.full(len(x), row), x)
             if values.min() < lowest:
                 best, lowest = x[values.argmin()].copy(), values.min()
-        return best, lowest
+        spacing = (problems.upper[row] - problems.lower[row]) / np.maximum(np.array(shape) - 1, 1)
+        between = best + np.concatenate([share * np.diag(spacing) for share in PROBES])
+        between = np.clip(between, problems.lower[row], problems.upper[row])
+        finer = problems.value(np.full(len(between), row), between).min()
+        return best, lowest, lowest < finer + TOO_COARSE
 
     def _axes(self, problems: Problems, row: int) -> list[Floats]:
         lower, upper = problems.lower[row], problems.upper[row]

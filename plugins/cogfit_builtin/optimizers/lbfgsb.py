@@ -3,7 +3,7 @@
 import attrs
 import numpy as np
 
-from cogfit import Floats, ModelError, Problem, SerialOptimizer
+from cogfit import Floats, Ints, ModelError, Problem, Problems, SerialOptimizer, Solutions
 from cogfit_builtin.optimizers._blas import one_blas_thread
 from cogfit_builtin.optimizers._options import between
 from cogfit_builtin.optimizers._searching import restarting
@@ -22,14 +22,19 @@ class Lbfgsb(SerialOptimizer):
 
     source = "Byrd, Lu, Nocedal & Zhu (1995)"
 
+    def descend(
+        self, problems: Problems, which: Ints, starts: Floats, iterations: int | None = None
+    ) -> Solutions:
+        with one_blas_thread():
+            return super().descend(problems, which, starts, iterations)
+
     def search(self, problem: Problem) -> bool:
         if not problem.differentiable:
             raise ModelError(
                 "lbfgsb follows gradients, but this likelihood moves in steps. "
                 "Use the default optimizer, de or idea."
             )
-        with one_blas_thread():
-            return restarting(problem, lambda: _run(problem), self.tolerance)
+        return restarting(problem, lambda: _run(problem), self.tolerance)
 
 
 def _run(problem: Problem) -> bool:
@@ -52,5 +57,5 @@ def _run(problem: Problem) -> bool:
 
     bounds = (problem.bounds - start[:, None]) / unit[:, None]
     options = {"maxiter": problem.iterations or 1000, "ftol": 1e-12, "gtol": 1e-9}
-    found = minimize(scaled, 0 * start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
-    return found.status != 1  # a line search that finds nothing lower has also finished
+    minimize(scaled, 0 * start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    return True

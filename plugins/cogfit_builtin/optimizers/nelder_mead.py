@@ -32,11 +32,9 @@ class NelderMead(SerialOptimizer):
                 "adaptive": len(x) > 2,
                 "maxiter": problem.iterations or 300 * len(x),
                 "fatol": self.tolerance / 100,
-                "xatol": 1e-3 * problem.width.max(),
+                "xatol": step.max() / 10,
             }
-            found = minimize(
-                problem, x, method="Nelder-Mead", bounds=problem.bounds, options=options
-            )
-            return found.success
+            minimize(problem, x, method="Nelder-Mead", bounds=problem.bounds, options=options)
+            return True
 
         return restarting(problem, run, self.tolerance)

@@ -119,3 +119,8 @@ def test_refuses_before_much_work(name, dimension, message):
     with pytest.raises(cogfit.CogfitError, match=message):
         cogfit.minimize(lambda x: calls.append(x) or 0.0, [(0, 1)] * dimension, name)
     assert len(calls) < 300
+
+
+@pytest.mark.parametrize(("points", "converged"), [(3, False), (101, True)])
+def test_a_grid_says_when_it_is_too_coarse(points, converged):
+    assert solve(f"grid(points={points})", bowls([[1.02, -2]])).converged == [converged]

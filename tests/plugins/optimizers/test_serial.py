@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 import pytest
 from scipy.optimize import minimize
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import threadpool_info
 
 import cogfit
 from cogfit_builtin.optimizers.lbfgsb import Lbfgsb
@@ -64,7 +64,6 @@ def test_lbfgsb_runs_on_one_blas_thread_and_then_gives_them_back():
     problems, during = bowls([[1], [2], [3]]), set()
     derivatives = problems.functions.derivatives
     problems.functions.derivatives = lambda *a: during.update(threads()) or derivatives(*a)
-    with threadpool_limits(2):
-        before = threads()
-        Lbfgsb().minimize(problems)
-        assert during <= {1} and threads() == before
+    before = threads()
+    Lbfgsb().minimize(problems)
+    assert during <= {1} and threads() == before

@@ -4,6 +4,7 @@ import pytest
 
 import cogfit
 from cogfit_builtin.optimizers.idea import Idea
+from tests.plugins.learners import real_data
 from tests.plugins.optimizers.problems import (
     KALMAN,
     MANY_MINIMA_BOUNDS,
@@ -89,3 +90,16 @@ def test_every_step_can_be_replaced():
     noted = attrs.frozen(type("Noted", (Idea,), {step: noting(step) for step in steps}))
     noted(generations=2).minimize(bowls([[1, 2]]))
     assert taken == ["select", *steps, *steps]
+
+
+def test_estimates_a_memory_capacity(shared):
+    data = real_data.collins(shared)
+    data = data.select(data.subjects[2:3])
+    fixed = {"rl_inverse_temperature": 8, "memory_inverse_temperature": 8, "retention": 0.9}
+    model = cogfit.Model(
+        "rlwm(set_size='ns')+unit_softmax", fixed=fixed, bounds={"capacity": (1, 6)}
+    )
+    row = cogfit.fit(model, data, optimizer="idea").table.iloc[0]
+    each = [cogfit.fit(model.fix({"capacity": k}), data).table.nll.iloc[0] for k in range(1, 7)]
+    assert row.capacity == 1 + np.argmin(each)
+    assert row.nll == pytest.approx(min(each), abs=1e-3)
