@@ -15,19 +15,19 @@ from cogfit._engine.likelihood import Likelihood
 from cogfit._engine.record import record_trials
 from cogfit._engine.rows import Rows, pack, rows_of
 from cogfit._engine.step import Step
-from cogfit._engine.sweep import Order, scoring, sweep
-from cogfit._engine.system import TracedSystem
+from cogfit._engine.sweep import Order, sweep
 from cogfit._engine.threads import map_on_threads
+from cogfit._engine.traces import traced_scoring
 from cogfit._interfaces.arrays import Array, Floats, Ints
 from cogfit._interfaces.problems import Derivatives
 from cogfit._model.model import Model
 
 # (lanes in a tile, tiles in a call). One size serves every job, so that a lane's arithmetic is
 # the same to the last bit whatever it is batched with. A CPU's tile stays in its first cache.
-CPU_TILES = (64, 16)
+CPU_TILES = (32, 32)
 ACCELERATOR_TILES = (16384, 1)
 #: The most trial steps that one call runs in a tile-sized loop, so that Ctrl-C is heard soon.
-STEPS_IN_A_CALL = 20_000
+STEPS_IN_A_CALL = 40_000
 FEWEST_ROWS = 2**15
 
 
@@ -36,7 +36,7 @@ class CompiledLikelihood(Likelihood):
         super().__init__(model, data)
         self._rows, design = rows_of(model, data)
         self._step = Step(self.layout, design)
-        self._traced = TracedSystem(self._step, scoring(self._step), self._rows)
+        self._traced = traced_scoring(self._step, self._rows)
         self._tile, self._tiles = CPU_TILES if on_cpu() else ACCELERATOR_TILES
         self._spans = np.stack([data.offsets[:-1], data.lengths]).astype(np.int32)
         self._ragged = data.lengths.min() < data.lengths.max()

@@ -59,11 +59,13 @@ class Registry:
 
     def named(self, name: str, kind: type[Plugin] = Plugin) -> list[Entry]:
         """The entries called `name`, or `package.name`."""
+        package, _, plain = name.rpartition(".")
         return [
             entry
             for entry in self.entries
-            if issubclass(entry.plugin, kind)
-            and name in (entry.plugin.name, f"{entry.package}.{entry.plugin.name}")
+            if entry.plugin.name == plain
+            and package in ("", entry.package)
+            and issubclass(entry.plugin, kind)
         ]
 
     def find(self, name: str, kind: type[P]) -> type[P]:

@@ -161,3 +161,12 @@ def test_rounding_never_passes_for_a_better_fit(speekenbrink):
     # Nothing can predict a first choice, so no parameters do better than one guess in four.
     nll = likelihood_of(model, speekenbrink).nll(np.zeros(4000, dtype=int), theta)
     assert nll.min() >= np.log(4) - 1e-12
+
+
+def test_an_installed_plugin_that_is_patched_is_traced_again(monkeypatch):
+    model, data = cogfit.Model("delta+softmax"), made_up([20])
+    params = {"learning_rate": 0.5, "prior_mean": 0, "inverse_temperature": 1}
+    chance = pytest.approx(-20 * np.log(4))
+    assert cogfit.loglik(model, data, params)[0] != chance
+    monkeypatch.setattr(type(model.agent.learner), "learn", lambda self, p, state, *rest: state)
+    assert cogfit.loglik(model, data, params)[0] == chance

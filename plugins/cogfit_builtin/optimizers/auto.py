@@ -14,7 +14,7 @@ ROUGH_ITERATIONS = 30
 SPREADS = np.array([1, 3, 5, 3, 2, 5])
 #: Rounds of starts: how many for each coordinate, and for problems with at most what share of
 #: their starts at the best value so far.
-ROUNDS = ((5, 1.0), (8, 0.9), (16, 0.2))
+ROUNDS = ((5, 1.0), (8, 0.9), (20, 0.6))
 #: Populations that a stepped likelihood gets, or fewer once three agree.
 POPULATIONS = 6
 #: How often at most the best point is left for distant ones, and how far, in starting ranges.
