@@ -88,7 +88,9 @@ def _optima(job: Job, first: Columns) -> Floats:
 
 def _table(job: Job, columns: Columns) -> pd.DataFrame:
     data, names = job.data, job.likelihood.layout.names
-    nll, n = columns["value"], data.n_scored
+    nll, n, posterior = columns.get("nll", columns["value"]), data.n_scored, {}
+    if job.model.priors:
+        posterior = {"log_posterior": -columns["value"], "log_evidence": columns["log_evidence"]}
     return pd.DataFrame(
         {
             **dict(zip(names, columns["theta"].T, strict=True)),
@@ -97,6 +99,7 @@ def _table(job: Job, columns: Columns) -> pd.DataFrame:
             "n": n,
             "aic": 2 * nll + 2 * job.k,
             "bic": 2 * nll + job.k * np.log(np.maximum(n, 1)),
+            **posterior,
             **{name: columns[name] for name in ("status", "starts", "hits")},
         },
         index=data.subjects,

@@ -12,6 +12,7 @@ from cogfit._data.dataset import Dataset
 from cogfit._engine.dispatch import likelihood_of
 from cogfit._engine.likelihood import Likelihood
 from cogfit._fitting.diagnose import diagnose
+from cogfit._fitting.evidence import NO_PEAK, log_evidence, obstacle
 from cogfit._fitting.objective import Objective
 from cogfit._fitting.solve import solve
 from cogfit._fitting.space import Space
@@ -89,7 +90,7 @@ class Job:
             "starts": np.zeros(count, dtype=np.int64),
             "hits": np.zeros(count, dtype=np.int64),
             "status": np.full(count, status, dtype=object),
-        }
+        } | {name: np.full(count, np.nan) for name in ("nll", "log_evidence") if self.model.priors}
 
     def run(self, stage: Stage, before: Columns) -> Columns:
         """These participants' results after a stage. An error costs only those who cause it."""
@@ -156,7 +157,17 @@ class Job:
         results = self.blank(subjects)
         for name, values in (attrs.asdict(found, recurse=False) | diagnosis._asdict()).items():
             results[name][:] = values
+        if self.model.priors:
+            self._weigh(results)
         return results
+
+    def _weigh(self, results: Columns) -> None:
+        """Add what a fit with priors reports beside its value, the negative log posterior."""
+        subjects, theta = results["subject"], results["theta"]
+        results["nll"] = self.likelihood.nll(subjects, theta)
+        if not obstacle(self.likelihood.layout):
+            results["log_evidence"] = log_evidence(self.likelihood, subjects, theta)
+            results["status"][np.isnan(results["log_evidence"])] += f"; {NO_PEAK}"
 
     def _halving(
         self,

@@ -11,7 +11,10 @@ from cogfit._interfaces.problems import Derivatives, Problems
 
 @attrs.frozen(eq=False)
 class Objective:
-    """Participants' negative log-likelihoods. Row `i` of `u` is for participant `which[i]`."""
+    """Participants' negative log-likelihoods, less the log of any priors.
+
+    Row `i` of `u` is for participant `which[i]`.
+    """
 
     likelihood: Likelihood
     space: Space
@@ -21,22 +24,39 @@ class Objective:
 
     def value_at(self, which: Ints, theta: Floats) -> Floats:
         """The value at natural parameters, which may lie exactly on a bound."""
-        return self.likelihood.nll(which, theta)
+        value = self.likelihood.nll(which, theta)
+        for j, prior in self.space.priors:
+            value = value + prior.penalty(theta[:, self.space.free[j]])
+        return value
 
     def derivatives(self, which: Ints, u: Floats) -> Derivatives:
         """With the Fisher information as the curvature, if the likelihood has one."""
-        natural = self.likelihood.information(which, self.space.to_natural(u), self.space.free)
-        return _chain(natural, self.space.slopes(u))
+        theta = self.space.to_natural(u)
+        natural = self.likelihood.information(which, theta, self.space.free)
+        return _chain(self._with_priors(natural, theta, exact=False), self.space.slopes(u))
 
     def hessian(self, which: Ints, u: Floats) -> Derivatives:
         """With the Hessian by the search coordinates as the curvature."""
-        natural = self.likelihood.hessian(which, self.space.to_natural(u), self.space.free)
+        theta = self.space.to_natural(u)
+        natural = self.likelihood.hessian(which, theta, self.space.free)
+        natural = self._with_priors(natural, theta, exact=True)
         value, gradient, curvature = _chain(natural, self.space.slopes(u))
         assert curvature is not None
         step, diagonal = 1e-5, np.arange(u.shape[1])
         bends = (self.space.slopes(u + step) - self.space.slopes(u - step)) / (2 * step)
         curvature[:, diagonal, diagonal] += natural.gradient * bends
         return Derivatives(value, gradient, curvature)
+
+    def _with_priors(self, natural: Derivatives, theta: Floats, exact: bool) -> Derivatives:
+        value, gradient, curvature = natural
+        for j, prior in self.space.priors:
+            penalty, slope, bend = prior.shape(theta[:, self.space.free[j]], exact)
+            with np.errstate(invalid="ignore"):
+                value += penalty
+                gradient[:, j] += slope
+                if curvature is not None:
+                    curvature[:, j, j] += bend
+        return natural
 
     def problems(self, subjects: Ints, seed: int) -> Problems:
         """One problem for each entry of `subjects`, which may repeat."""

@@ -13,6 +13,8 @@ def restrained_by_user(slot: Slot, kind: Kind) -> bool:
 
     This is the only place that decides it. Such a direction is never pinned.
     """
+    if slot.prior is not None:
+        return True
     return slot.bounds != slot.parameter.domain and not _unhindered(slot.bounds, kind)
 
 

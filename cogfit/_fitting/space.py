@@ -49,6 +49,8 @@ class Space:
         slots = [layout.slots[i] for i in self.free]
         self.names = tuple(slot.name for slot in slots)
         self.integer = np.array([slot.parameter.integer for slot in slots], dtype=bool)
+        #: Each prior, with the number of its coordinate.
+        self.priors = [(j, slot.prior) for j, slot in enumerate(slots) if slot.prior]
         self._fixed = np.array([slot.fixed or 0.0 for slot in layout.slots])
         spread = _variance_scale(layout.slots, data)
         units = [_units(slot, data, spread) for slot in slots]

@@ -23,6 +23,7 @@ MODEL_SETTINGS: dict[str, Callable[[Model], Any]] = {
     "fixed": lambda model: dict(model.fixed),
     "bounds": lambda model: {name: list(ends) for name, ends in model.bounds.items()},
     "transforms": lambda model: {name: str(each) for name, each in model.transforms.items()},
+    "priors": lambda model: {key: str(each) for key, each in model.priors.items()},
 }
 
 

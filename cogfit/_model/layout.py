@@ -14,6 +14,8 @@ from cogfit._interfaces.plugin import ModelPart
 from cogfit._interfaces.transform import Transform
 from cogfit._interfaces.trial import Params
 from cogfit._model.model import Model, declaration
+from cogfit._model.prior import Prior, prior_of, split_key
+from cogfit._model.scales import Scale
 
 
 @attrs.frozen
@@ -27,6 +29,7 @@ class Slot:
     bounds: tuple[float, float]
     bounded: bool  # whether the user gave those bounds
     transform: Transform | None  # the user's choice, if any
+    prior: Prior | None = None
 
 
 class Layout:
@@ -35,9 +38,10 @@ class Layout:
     def __init__(self, model: Model, options: Sequence[Hashable]) -> None:
         self.model = model
         self.options = tuple(options)
-        self.slots = tuple(self._slots())
+        self.slots = tuple(map(self._with_prior, self._slots()) if model.priors else self._slots())
         self.names = tuple(slot.name for slot in self.slots)
         self._check_names([*model.fixed, *model.bounds, *model.transforms])
+        self._check_names([split_key(key)[1] for key in model.priors])
 
     def _slots(self) -> Iterator[Slot]:
         model = self.model
@@ -53,6 +57,17 @@ class Layout:
                     name in model.bounds or group in model.bounds,
                     model.transforms.get(name, model.transforms.get(group)),
                 )
+
+    def _with_prior(self, slot: Slot) -> Slot:
+        keys = {split_key(key)[1]: key for key in self.model.priors}
+        if slot.fixed is not None or (key := keys.get(slot.name, keys.get(slot.group))) is None:
+            return slot
+        prior = prior_of(key, self.model.priors[key], slot.parameter, slot.bounds)
+        if prior.bounds != slot.bounds:
+            # The density may vanish at the new ends, so a search is kept from running into them.
+            spanning = Scale.spanning(prior.bounds, slot.transform).transform
+            slot = attrs.evolve(slot, bounds=prior.bounds, bounded=True, transform=spanning)
+        return attrs.evolve(slot, prior=prior)
 
     def _check_names(self, names: Sequence[str]) -> None:
         for name in names:

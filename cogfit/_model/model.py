@@ -16,6 +16,8 @@ from cogfit._interfaces.learner import Learner
 from cogfit._interfaces.parameter import Parameter
 from cogfit._interfaces.plugin import ModelPart
 from cogfit._interfaces.transform import Transform
+from cogfit._model.distribution import Distribution, as_distribution
+from cogfit._model.prior import prior_of, split_key
 from cogfit._registry.names import resolve, resolve_pair
 
 #: Columns of result tables. A parameter with one of these names is qualified.
@@ -81,6 +83,9 @@ class Model(Summarised):
         fixed: Values of parameters that are not estimated.
         bounds: (lower, upper) for parameters, within their domains. None leaves an end open.
         transforms: The scale to search a parameter on, in place of the one it declares.
+        priors: Distributions, as SciPy objects or as text such as "beta(1.1, 1.1)". A key such
+            as "log(inverse_temperature)" puts one on that scale. The density is that of the
+            quantity named, with no Jacobian, and a fit finds the posterior mode on that scale.
 
     All values are on the natural scale. `"bias[left]"` names one option's value of a parameter
     that has one for each, and `"bias"` names them all.
@@ -90,6 +95,7 @@ class Model(Summarised):
     fixed: Mapping[str, float]
     bounds: Mapping[str, tuple[float, float]]
     transforms: Mapping[str, Transform]
+    priors: Mapping[str, Distribution]
     #: The declarations in order, by name. A name that would clash is written `plugin.name`.
     parameters: Mapping[str, Parameter] = attrs.field(eq=False)
 
@@ -101,6 +107,7 @@ class Model(Summarised):
         fixed: Mapping[str, float] | None = None,
         bounds: Mapping[str, Sequence[float | None]] | None = None,
         transforms: Mapping[str, Transform | str] | None = None,
+        priors: Mapping[str, Any] | None = None,
     ) -> None:
         equations = _equations(model, choice_rule)
         parameters = _named_parameters(equations.parts)
@@ -116,14 +123,27 @@ class Model(Summarised):
             checked(fixed, _fixed_value),
             checked(bounds, _bounds),
             checked(transforms, lambda name, parameter, value: resolve(value, Transform)),
+            {key: as_distribution(key, value) for key, value in dict(priors or {}).items()},
             parameters,
         )
+        self._check_priors()
         for name in self.fixed.keys() & self.bounds.keys():
             if not self.bounds[name][0] <= self.fixed[name] <= self.bounds[name][1]:
                 raise ModelError(
                     f"{name} is fixed at {self.fixed[name]:g}, outside its bounds "
                     f"{self.bounds[name]}."
                 )
+
+    def _check_priors(self) -> None:
+        names = [split_key(key)[1] for key in self.priors]
+        for name, (key, distribution) in zip(names, self.priors.items(), strict=True):
+            parameter, group = declaration(self.parameters, name), name.partition("[")[0]
+            if name in self.fixed or group in self.fixed:
+                raise ModelError(f"{name} is fixed, so it can have no prior. Leave out either.")
+            if names.count(name) > 1:
+                raise ModelError(f"{name} has priors on two scales. Keep one.")
+            bounds = self.bounds.get(name, self.bounds.get(group, parameter.domain))
+            prior_of(key, distribution, parameter, bounds)
 
     @classmethod
     def from_function(
@@ -139,10 +159,16 @@ class Model(Summarised):
         return cls(LikelihoodFunction(function, tuple(parameters), str(label)), **settings)
 
     def fix(self, values: Mapping[str, float]) -> Self:
-        """This model with further parameters fixed."""
+        """This model with further parameters fixed, which lose any priors."""
         fixed = {n: _fixed_value(n, declaration(self.parameters, n), v) for n, v in values.items()}
         model = copy.copy(self)
         object.__setattr__(model, "fixed", {**self.fixed, **fixed})
+        priors = {
+            key: prior
+            for key, prior in self.priors.items()
+            if not {(name := split_key(key)[1]), name.partition("[")[0]} & fixed.keys()
+        }
+        object.__setattr__(model, "priors", priors)
         return model
 
     @property
