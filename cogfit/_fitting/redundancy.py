@@ -23,7 +23,8 @@ POINTS, FAR_POINTS = 5, 8
 FLAT = 1e-11
 NO_EFFECT = 1e-16  # of the largest diagonal entry, or of 1 if that is more
 INVOLVED = 1e-4
-SAME_LIKELIHOOD = 1e-8
+#: The rounding error of a likelihood: as a rule, and with a parameter at its utmost.
+ROUNDING, ROUNDING_AT_THE_ENDS = 1e-8, 1e-6
 
 
 def flat_directions(likelihood: Likelihood, space: Space) -> tuple[Direction, ...]:
@@ -67,12 +68,12 @@ class _Analysis:
         lanes = np.tile(np.arange(count), len(x)), np.repeat(self.theta(x), count, axis=0)
         return self.likelihood.nll(*lanes).reshape(len(x), count)
 
-    def unchanged(self, x: Floats, moved: Floats) -> bool:
+    def unchanged(self, x: Floats, moved: Floats, rounding: float = ROUNDING) -> bool:
         """Whether everyone's likelihood is the same after each move that stays in the domains."""
         lower, upper = np.array([axis.slot.parameter.domain for axis in self.space.axes]).T
         valid = ((moved >= lower) & (moved <= upper)).all(axis=1)
         before, after = np.split(self.nll(np.vstack([x[valid], moved[valid]])), 2)
-        same = np.isclose(before, after, SAME_LIKELIHOOD, SAME_LIKELIHOOD, equal_nan=True)
+        same = np.isclose(before, after, rounding, rounding, equal_nan=True)
         return bool(same.all() and np.isfinite(before).any())
 
     def add(self, kind: Kind, anchor: int, weights: Floats, pin: float | None = None) -> None:
@@ -89,7 +90,7 @@ class _Analysis:
             ends = np.clip([-1e6, 1e6], self.space.lower[i], self.space.upper[i])
             others = [*self.space.axes[i].to_natural(ends), *self.far[:, i], *self.x[::-1, i]]
             moved[:, i] = np.resize(others, len(x))
-            if self.unchanged(x, moved):
+            if self.unchanged(x, moved, ROUNDING_AT_THE_ENDS):
                 weights = np.eye(x.shape[1])[i]
                 self.add("unused", i, weights, safe_pin(self.space, "unused", i, [i]))
 

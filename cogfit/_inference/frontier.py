@@ -70,8 +70,18 @@ class Frontier:
         # A smooth profile has no cliffs. Far out, one marks a valley too narrow to follow.
         cliff = (self.error > 50 * CLOSE) & far & ~self.whole & self.problems.differentiable
         lost = ~is_open & (cliff | ~self.unrefuted)
-        points = self.inside.reshape(*self.shape, -1)
-        return points, is_open.reshape(self.shape), lost.reshape(self.shape)
+        # Where the profile leaps over the margin, the limit is the nearest value ruled out.
+        points, leaps = (
+            self.inside.copy(),
+            np.flatnonzero((self.error > CLOSE) & ~self.whole & ~lost),
+        )
+        edge = np.minimum(self.t() + NARROWEST * self.width, self.wall)
+        points[leaps, self.axis[leaps]] = (self.sign * edge)[leaps]
+        return (
+            points.reshape(*self.shape, -1),
+            is_open.reshape(self.shape),
+            lost.reshape(self.shape),
+        )
 
     def survey(self, borrowed: Floats) -> None:
         """Find the modes within the margin. The fit kept only the best one."""

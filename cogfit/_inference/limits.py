@@ -35,7 +35,8 @@ def limits(optima: Optima, margin: float, seed: int) -> Limits:
     borrowed = distinct[np.unique(np.linspace(0, len(distinct) - 1, BORROWED).round().astype(int))]
 
     def work(group: int) -> Limits:
-        subjects, u, value = (a[rows[group]] for a in (optima.subjects, optima.u, optima.value))
+        own = rows[group]
+        subjects, u, value = optima.subjects[own], optima.u[own], optima.value[own]
         with np.errstate(all="ignore"):
             return _limits(optima.objective, subjects, u, value, borrowed, margin, seed, RESTARTS)
 

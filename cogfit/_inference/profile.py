@@ -13,7 +13,7 @@ from cogfit._fitting.space import Space
 from cogfit._inference.frontier import BETTER
 from cogfit._inference.limits import Limits, limits
 from cogfit._inference.refit import EXACT, Optima, holding, hops, optima_of, scattered, search
-from cogfit._interfaces.arrays import Floats
+from cogfit._interfaces.arrays import Floats, Ints
 from cogfit._interfaces.errors import ModelError
 from cogfit._interfaces.problems import SAME_VALUE, Problems, Solutions
 from cogfit._model.layout import Slot, check_values
@@ -125,9 +125,9 @@ def _curves(space: Space, problems: Problems, j: int, u: Floats, known: Floats) 
     near = np.where(np.isfinite(u), u, np.clip(u, space.lower[j], space.upper[j]))
     held = holding(problems, j, near, near)
     best = search(held, np.hstack([known, scattered(held, held.dimension)]))
-    which = everyone = np.arange(len(held))
-    beside = np.clip(everyone[:, None] + [-1, 1], 0, len(held) - 1)
-    beside = np.where(held.ids[beside] == held.ids[:, None], beside, everyone[:, None])
+    which = np.arange(len(held))
+    beside: Ints = np.column_stack([np.roll(which, 1), np.roll(which, -1)])
+    beside = np.where(held.ids[beside] == held.ids[:, None], beside, which[:, None])
     for _ in range(SWEEPS):
         starts = np.hstack([best.x[beside[which]], hops(space, best.x[which])])
         before, best = best.value, best.merge(which, search(held.take(which), starts))

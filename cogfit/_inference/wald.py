@@ -56,7 +56,7 @@ def curvature(fit: Fit, optima: Optima) -> Curvature:
     _, gradient, hessian = objective.hessian(subjects, u)
     width, moving = space.start_upper - space.start_lower, ~held[:, :, None] & ~held[:, None]
     hessian = np.where(moving, hessian * np.outer(width, width), np.eye(len(width)))
-    broken = ~np.isfinite(hessian).all(axis=(1, 2))
+    broken = np.asarray(~np.isfinite(hessian).all(axis=(1, 2)))
     hessian[broken] = np.eye(len(width))
     eigenvalues, vectors = np.linalg.eigh(hessian)
     # Leaving out the level directions gives the right errors for whatever they do not move.

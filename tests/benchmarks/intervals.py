@@ -73,6 +73,7 @@ def coverage():
 
 
 def bootstrap():
+    covered(400, "profile, for comparison", "profile")
     covered(400, "bootstrap, real history", "bootstrap", replicates=39)
     covered(400, "bootstrap, task", "bootstrap", replicates=39, task=TASK)
 

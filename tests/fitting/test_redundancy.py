@@ -185,6 +185,16 @@ def test_unused_parameters_are_pinned_but_not_those_that_act_in_steps_or_far_awa
     assert directions == [("unused", "idle", 0.5), ("unused", "offset", 0)]
 
 
+def test_stepped_rules(speekenbrink):
+    data = speekenbrink.select([1, 3, 4, 6, 11, 13])
+    assert found("kalman+lapse(greedy)", data) == [("scale", "noise_var", 1)]
+    assert [d[:2] for d in found("decay+lapse(greedy)", data)] == [("unused", "prior_mean")]
+
+
+def test_variances_have_a_scale_of_their_own_under_thompson_sampling(data):
+    assert found("kalman+thompson", data) == []
+
+
 def test_nothing_matters_once_choice_is_random(data):
     fit = cogfit.fit(Model("delta+softmax", fixed={"inverse_temperature": 0}), data)
     assert set(fit.pinned) == {"learning_rate", "prior_mean"}

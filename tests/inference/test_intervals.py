@@ -118,6 +118,14 @@ def test_a_distant_mode_within_the_margin_counts(fit, table):
     assert table.loc[(11, "inverse_temperature"), "upper"] == np.inf
 
 
+def test_a_limit_on_a_cliff_errs_on_the_wide_side(speekenbrink):
+    # Participant 1 never left a deck, so any prior mean below its lowest reward fits perfectly.
+    data = speekenbrink.select([1])
+    fit = cogfit.fit(Model("delta+softmax", fixed={"learning_rate": 1}), data)
+    lowest = data.reward[:-1].min()
+    assert lowest <= fit.intervals().loc[(1, "prior_mean"), "upper"] < lowest + 0.05
+
+
 def test_limits_span_separate_modes():
     fit = tosses(Mirror, 88)
     curve = cogfit.surface(fit.model, fit.data, {"tilt": np.linspace(-3, 3, 6001)})
