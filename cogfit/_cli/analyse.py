@@ -1,0 +1,191 @@
+"""The commands that describe an analysis and run it. Their docstrings are their help."""
+
+# ruff: noqa: B008  (the default settings are frozen)
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import attrs
+from cyclopts import Parameter
+
+import cogfit
+from cogfit._cli.flags import OUTPUT, Files, ModelNames, Seed
+from cogfit._cli.settings import (
+    Analysis,
+    Checks,
+    Grouping,
+    NamedModel,
+    Output,
+    Reading,
+    Recovery,
+    Search,
+    Settings,
+)
+from cogfit._cli.terminal import heading, say, say_verbatim
+
+Report = Annotated[
+    bool,
+    Parameter(group=OUTPUT, negative="--no-report", help="By default, --out gets report.html."),
+]
+
+
+def fit(
+    files: Files,
+    /,
+    *,
+    model: ModelNames,
+    parameters: Settings = Settings(),
+    data: Reading = Reading(),
+    search: Search = Search(),
+    checks: Checks = Checks(),
+    seed: Seed = 0,
+    output: Output = Output(),
+    report: Report = True,
+) -> int:
+    r"""Fit models to each participant's choices, and compare them.
+
+    With --out it writes each model's estimates (MODEL.csv) and saved fit
+    (MODEL.json), the comparison and report.html. A stopped run resumes when the
+    same command runs again.
+
+    Examples:
+      cogfit fit choices.csv --subject id --choice deck --reward payoff \
+        --model kalman+softmax --model delta+softmax --out results
+      cogfit fit raw/ --reset block --missing -1 --fixed prior_mean=0.5 \
+        --model "delta+lapse(softmax)" --intervals profile --out results
+    """
+    return _run(**locals())
+
+
+def group(
+    files: Files,
+    /,
+    *,
+    model: ModelNames,
+    parameters: Settings = Settings(),
+    data: Reading = Reading(),
+    group: Grouping = Grouping(),
+    seed: Seed = 0,
+    output: Output = Output(),
+) -> int:
+    r"""Fit all participants together, and test group effects.
+
+    The fit is by empirical Bayes, and with --nuts also by sampling.
+
+    Examples:
+      cogfit group choices.csv --model delta+softmax --out results
+      cogfit group choices.csv --model delta+softmax --covariates people.csv \
+        --predictors "learning_rate ~ diagnosis + age" --nuts --out results
+    """
+    return _run(**locals(), individual=False)
+
+
+def identifiability(
+    files: Files,
+    /,
+    *,
+    model: ModelNames,
+    parameters: Settings = Settings(),
+    data: Reading = Reading(),
+    output: Output = Output(),
+) -> int:
+    """Find the parameters that these data cannot tell apart.
+
+    Examples:
+      cogfit identifiability choices.csv --model kalman+softmax
+      cogfit identifiability choices.csv --model kalman+softmax --fixed noise_var=16
+    """
+    return _run(**locals(), individual=False, checks=Checks(identifiability=True))
+
+
+def recover(
+    *,
+    model: ModelNames,
+    parameters: Settings = Settings(),
+    recovery: Recovery,
+    search: Search = Search(),
+    seed: Seed = 0,
+    output: Output = Output(),
+) -> int:
+    r"""Simulate agents, fit them, and see what is recovered.
+
+    With several models it also counts how often each wins on each one's agents.
+    For true values from fits to real data, use [recovery] with `cogfit run`.
+
+    Examples:
+      cogfit recover --model delta+softmax --task reversal \
+        --fixed prior_mean=0.5 --ranges learning_rate=0.1,0.7
+      cogfit recover --model delta+softmax --model decay+softmax \
+        --task "reversal(trials=400)" --subjects 50 --out recovery
+    """
+    return _run(**locals())
+
+
+def run(file: Path, /, *, overwrite: bool = False, dry_run: bool = False) -> int:
+    """Run a whole analysis from a TOML file.
+
+    Its keys are the flags of the other commands, in the tables [data],
+    [[models]], [parameters], [search], [checks], [predictive], [group],
+    [recovery] and [output].
+
+    Args:
+        file: Paths in it are relative to its folder.
+        overwrite: Replace results that came from other data or settings.
+        dry_run: Check the file, the data and the models, and fit nothing.
+
+    Examples:
+      cogfit run analysis.toml
+
+      # analysis.toml
+      models = ["kalman+softmax", "delta+softmax"]
+      [data]
+      files = "choices.csv"
+      reset = "block"
+      [checks]
+      intervals = "profile"
+      [output]
+      out = "results"
+    """
+    from cogfit._cli.toml_file import read_analysis
+
+    analysis = read_analysis(file)
+    output = attrs.evolve(analysis.output, overwrite=overwrite or analysis.output.overwrite)
+
+    from cogfit._cli.runner import run_analysis
+
+    return run_analysis(attrs.evolve(analysis, output=output), dry_run=dry_run)
+
+
+def demo(*, seed: Seed = 0, output: Output = Output()) -> int:
+    """Fit two models to simulated example data, offline.
+
+    Examples:
+      cogfit demo
+      cogfit demo --out demo
+    """
+    from cogfit._cli.runner import run_analysis
+
+    truth = {"learning_rate": 0.35, "prior_mean": 0, "inverse_temperature": 0.05}
+    heading("Simulating 20 people who follow delta+softmax on a restless bandit")
+    say(", ".join(f"{name} = {value}" for name, value in truth.items()) + "\n", "  ")
+    task = "restless_bandit(means=[0, 0, 0, 0])"
+    data = cogfit.simulate("delta+softmax", task, truth, subjects=20, seed=seed)
+    models = _named(("delta+softmax", "decay+softmax"))
+    code = run_analysis(Analysis(models=models, seed=seed, output=output), data)
+    heading("With your own data")
+    say_verbatim(
+        "cogfit fit choices.csv --subject ID --choice CHOICE --reward REWARD \\\n"
+        "  --model delta+softmax --model decay+softmax --out results",
+        "  ",
+    )
+    return code
+
+
+def _named(names: tuple[str, ...]) -> tuple[NamedModel, ...]:
+    return tuple(NamedModel(name=name) for name in names)
+
+
+def _run(model: tuple[str, ...], **parts: Any) -> int:
+    from cogfit._cli.runner import run_analysis
+
+    return run_analysis(Analysis(models=_named(model), **parts))

@@ -1,0 +1,91 @@
+"""The `cogfit` command: its subcommands, and how it ends."""
+
+import contextlib
+import gc
+import inspect
+import sys
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from cyclopts import App, CycloptsError, Group, Parameter
+
+from cogfit._cli import analyse, browse, new_plugin, saved, simulate
+from cogfit._cli.exits import INTERRUPTED, MISTAKE
+from cogfit._cli.terminal import complain, speaking
+from cogfit._interfaces.errors import CogfitError
+
+COMMANDS: dict[str, list[Callable[..., int]]] = {
+    "Fit": [analyse.demo, analyse.fit, analyse.group, saved.compare, analyse.run],
+    "Check a model or a design": [analyse.identifiability, simulate.simulate, analyse.recover],
+    "Plugins": [browse.list_, browse.describe, browse.check, new_plugin.new_plugin],
+}
+EPILOGUE = """Start with `cogfit demo`. `cogfit COMMAND --help` has options and examples.
+
+Exit codes: 0 done; 2 a mistake in the command, the data or the settings;
+3 finished, but a participant's fit or a check failed; 130 interrupted."""
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, by default the process's own, and return its exit code."""
+    tokens = list(sys.argv[1:] if arguments is None else arguments)
+    with speaking("toml" if tokens[:1] == ["run"] else "flags"), warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: complain("Warning", str(message))
+        try:
+            with _few_collections() if arguments is None else contextlib.nullcontext():
+                return _application()(tokens) or 0
+        except CycloptsError as error:
+            command = " ".join(["cogfit", *(error.command_chain or ())])
+            complain("Error", f"{error} See `{command} --help`.")
+        except CogfitError as error:
+            complain("Error", str(error))
+        except OSError as error:
+            complain("Error", f"{error.filename or 'The output'}: {error.strerror or error}.")
+        except KeyboardInterrupt:
+            complain("Interrupted", "a fit with --out resumes when the same command runs again.")
+            return INTERRUPTED
+    return MISTAKE
+
+
+@contextlib.contextmanager
+def _few_collections() -> Iterator[None]:
+    """JAX and pandas make a million lasting objects. Searching them for garbage is wasted time."""
+    gc.set_threshold(200_000, 20, 100)
+    try:
+        yield
+    finally:
+        gc.freeze()  # nor need they be searched at exit
+
+
+def _application() -> App:
+    app = App(
+        name="cogfit",
+        help="Fit trial-by-trial cognitive models to people's choices.",
+        help_epilogue=EPILOGUE,
+        help_format="plaintext",
+        version=_version,
+        default_parameter=Parameter(
+            negative=(), json_list=False, json_dict=False, show_default=False
+        ),
+        result_action="return_value",
+        print_error=False,
+        exit_on_error=False,
+        suppress_keyboard_interrupt=False,
+    )
+    app["--help"].group = app["--version"].group = Group("Help", sort_key=len(COMMANDS))
+    for order, (title, commands) in enumerate(COMMANDS.items()):
+        group = Group(title, sort_key=order)
+        for position, command in enumerate(commands):
+            app.command(command, group=group, sort_key=position, help_epilogue=_examples(command))
+    return app
+
+
+def _examples(command: Any) -> str:
+    """Cyclopts leaves this section of a docstring out of the help."""
+    return "".join(inspect.cleandoc(command.__doc__ or "").partition("Examples:")[1:])
+
+
+def _version() -> str:
+    from importlib import metadata
+
+    return metadata.version("cogfit")

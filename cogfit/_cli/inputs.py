@@ -1,0 +1,147 @@
+"""Turning settings, which are plain text and numbers, into data, models and tasks."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import attrs
+import pandas as pd
+
+import cogfit
+from cogfit._cli.settings import CAN_BE_FALSE, NamedModel, Reading, Settings
+from cogfit._data.dataset import Dataset
+from cogfit._data.layout import Format
+from cogfit._data.sources import load_table
+from cogfit._data.table import USUAL_NAMES, fold
+from cogfit._interfaces.errors import CogfitError, DataError, ModelError, suggest
+from cogfit._model.model import Model, declaration
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".json")
+_OF_THE_FILE = ("separator", "decimal", "encoding", "sheet")
+
+
+def read_data(files: Sequence[str], reading: Reading) -> Dataset:
+    try:
+        return _read(files, reading, reading.sheet)
+    except DataError as error:
+        if not (str(reading.sheet).isdecimal() and "has no sheet" in str(error)):
+            raise
+    return _read(files, reading, int(str(reading.sheet)))
+
+
+def _read(files: Sequence[str], reading: Reading, sheet: str | int | None) -> Dataset:
+    source: Any = files[0] if len(files) == 1 else list(files)
+    given = {k: v for k, v in attrs.asdict(reading, recurse=False).items() if v not in (None, {})}
+    given["sheet"] = sheet
+    for name in given.keys() & CAN_BE_FALSE:
+        names = given[name]
+        if name == "reward" and len(names) > 1:
+            raise DataError("reward= takes one column. Add several up with derive=.")
+        none = names in ((), ("false",), ("False",))
+        given[name] = False if none else names[0] if len(names) == 1 else list(names)
+    if reading.separator in ("tab", r"\t"):
+        given["separator"] = "\t"
+    participants, stages = given.pop("participants", None), given.pop("two_step", None)
+    if stages is not None:
+        source, given = _two_step(source, stages, given)
+    data = cogfit.read(source, **given)
+    return data if participants is None else data.select(participants)
+
+
+def _two_step(source: Any, stages: Sequence[str], given: dict[str, Any]) -> tuple[Any, Any]:
+    if len(stages) != 3 or {"choice", "context"} & given.keys():
+        raise DataError(
+            "two_step= takes three columns, in place of choice= and context=: the first choice, "
+            "the second state and the second choice."
+        )
+    shared = given.keys() & {"subject", "reward", "trial", "missing", *_OF_THE_FILE}
+    own = dict(zip(("first_choice", "state", "second_choice"), stages, strict=True))
+    table = cogfit.from_two_step(source, **own, **{name: given.pop(name) for name in shared})
+    return table, given | {"context": "context"}
+
+
+def read_table(path: Path | str, subject: Any = None) -> pd.DataFrame:
+    """Any table. Its column of participants, named as in the data or as usual, is `subject`."""
+    names = [fold(name) for name in (subject, *USUAL_NAMES["subject"]) if isinstance(name, str)]
+    frame = load_table(path, Format(identifiers=frozenset(names))).frame
+    found = [column for name in names for column in frame.columns if fold(column) == name]
+    if found and "subject" not in frame:
+        frame = frame.rename(columns={found[0]: "subject"})
+    return frame.reset_index(drop=True)
+
+
+def names_a_table(task: str) -> bool:
+    return task.lower().endswith(TABLE_SUFFIXES)
+
+
+def build_task(task: str) -> cogfit.Task:
+    from cogfit._inference.plan import as_task
+
+    return as_task(read_table(task) if names_a_table(task) else task)
+
+
+def build_models(wanted: Sequence[NamedModel], shared: Settings) -> dict[str, Model]:
+    """By label. A shared setting goes to each model that has the parameter."""
+    if not wanted:
+        raise ModelError("Name at least one model, such as kalman+softmax.")
+    bare = [Model(entry.name) for entry in wanted]
+    keywords: list[dict[str, Any]] = [{} for _ in wanted]
+    for kind in attrs.fields_dict(Settings):
+        for entry, values, own in zip(
+            wanted, share_out(getattr(shared, kind), bare), keywords, strict=True
+        ):
+            if values := values | getattr(entry, kind):
+                own[kind] = {n: split(v) for n, v in values.items()} if kind == "bounds" else values
+    models = {}
+    for entry, own in zip(wanted, keywords, strict=True):
+        model = Model(entry.name, **own)
+        if (label := entry.label or model.name) in models:
+            raise ModelError(
+                f"The model {label} is given twice. To fit it with two sets of settings, give "
+                "each a label in a TOML file for `cogfit run`."
+            )
+        models[label] = model
+    return models
+
+
+def share_out(values: Mapping[str, Any], models: Iterable[Model]) -> list[dict[str, Any]]:
+    """For each model, the values of the parameters that it has, under its own names for them."""
+    models = list(models)
+    shares: list[dict[str, Any]] = [{} for _ in models]
+    for name, value in values.items():
+        own_names = [_own_name(model, name) for model in models]
+        if not any(own_names):
+            known = dict.fromkeys(each for model in models for each in model.parameters)
+            owner = "No model has a" if len(models) > 1 else f"{models[0].name} has no"
+            raise ModelError(f"{owner} parameter {name!r}. {suggest(name, known)}")
+        for share, own in zip(shares, own_names, strict=True):
+            share |= {own: value} if own else {}
+    return shares
+
+
+def _own_name(model: Model, name: str) -> str | None:
+    base, bracket, rest = name.partition("[")
+    if base in model.parameters:
+        return name
+    owner, _, plain = base.rpartition(".")
+    if any(known.endswith(f".{base}") for known in model.parameters):
+        declaration(model.parameters, base)  # says how it must be qualified
+    declared = (p.name for part in model.parts if part.name == owner for p in part.parameters)
+    return plain + bracket + rest if plain in declared else None
+
+
+def split(value: Any) -> Any:
+    """The parts of "0,10" or "0:10", with None for an empty one. Other values stay as they are."""
+    if not isinstance(value, str):
+        return value
+    return [part.strip() or None for part in value.strip("()[] ").replace(":", ",").split(",")]
+
+
+def numbers(name: str, value: Any) -> float | list[float]:
+    """One number, or the list that "0.1,0.7" stands for."""
+    parts = split(value)
+    try:
+        found = [float(part) for part in (parts if isinstance(parts, list) else [parts])]
+    except (TypeError, ValueError):
+        raise CogfitError(f"{name} needs numbers, as in 0.1 or 0.1,0.7, not {value!r}.") from None
+    return found[0] if len(found) == 1 else found

@@ -1,0 +1,66 @@
+"""Running an analysis: every step is checked before any step starts."""
+
+from collections.abc import Callable
+
+from cogfit._cli import fit_steps, group_steps, simulation_steps
+from cogfit._cli.exits import DONE, FAILURES
+from cogfit._cli.folder import Folder
+from cogfit._cli.settings import Analysis
+from cogfit._cli.study import Step, Study
+from cogfit._cli.terminal import complain, heading, say, show
+from cogfit._data.dataset import Dataset
+from cogfit._interfaces.errors import CogfitError
+
+
+def run_analysis(analysis: Analysis, data: Dataset | None = None, dry_run: bool = False) -> int:
+    """Print and write the results, and return the exit code. `data` stand in for files."""
+    study = Study(analysis, data)
+    steps = [step(study) for step in _steps(analysis, study)]
+    sources = {name: made_from for step in steps for name, made_from in next(step).items()}
+    if analysis.output.out is not None:
+        study.folder = Folder(analysis.output.out, sources, analysis.output.overwrite)
+    if study.has_data:
+        show(study.data.summary())
+    if dry_run:
+        say(f"The analysis is valid. Its results are {', '.join(sources)}.")
+        return DONE
+    for step in steps:
+        next(step, None)
+    if study.folder:
+        list_files(study.folder)
+    for failure in study.failures:
+        complain("Failed", failure)
+    return FAILURES if study.failures else DONE
+
+
+def list_files(folder: Folder) -> None:
+    heading(f"Written to {folder.path}")
+    say(", ".join(folder.written), "  ")
+    if left := folder.leftovers():
+        say(f"Left from earlier runs, and not part of this one: {', '.join(left)}", "  ", "    ")
+    say()
+
+
+def _steps(analysis: Analysis, study: Study) -> list[Callable[[Study], Step]]:
+    checks, fitted = analysis.checks, analysis.individual and study.has_data
+    if not fitted and (checks.intervals or checks.trials or analysis.predictive):
+        raise CogfitError(
+            "Intervals, trial-wise results and predictive checks need data and individual fits."
+        )
+    if checks.trials and analysis.output.out is None:
+        raise CogfitError("Trial-wise results are written to files. Name a folder with out=.")
+    wanted = {
+        fit_steps.identifiability: checks.identifiability,
+        fit_steps.fits: fitted,
+        fit_steps.comparison: fitted and len(study.models) > 1,
+        fit_steps.report: fitted and analysis.report and analysis.output.out,
+        fit_steps.trials: checks.trials,
+        fit_steps.intervals: checks.intervals,
+        fit_steps.cross_validation: checks.cross_validate,
+        simulation_steps.predictive: analysis.predictive,
+        group_steps.group: analysis.group,
+        simulation_steps.recovery: analysis.recovery,
+    }
+    if not (steps := [step for step, asked in wanted.items() if asked]):
+        raise CogfitError('There is nothing to do. Give files = ["..."] under [data].')
+    return steps

@@ -1,0 +1,99 @@
+"""The command that simulates data. Its docstring is its help."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+import cogfit
+from cogfit._cli.exits import DONE
+from cogfit._cli.flags import Count, Name, named
+from cogfit._cli.settings import File
+from cogfit._cli.terminal import say, say_verbatim, show, write
+from cogfit._cli.wording import as_flags
+from cogfit._interfaces.errors import CogfitError
+
+
+def simulate(
+    *,
+    task: Annotated[str, Parameter(metavar="NAME")],
+    model: Name = None,
+    params: Annotated[dict[str, str] | None, named("NAME=X...")] = None,
+    table: File = None,
+    fit: File = None,
+    subjects: Count = None,
+    seed: Annotated[int, Parameter(metavar="N")] = 0,
+    out: Annotated[Path | None, Parameter(metavar="FILE")] = None,
+    overwrite: bool = False,
+) -> int:
+    r"""Let a model take part in a task, and write its trials as CSV.
+
+    Args:
+        task: From `cogfit list tasks`, or a file of payoffs with a column an option.
+        model: learner+choice_rule.
+        params: A value for everyone, or one each, as in learning_rate=0.1,0.2,0.3.
+        table: Values with a row an agent and a column a parameter. --params goes before it.
+        fit: A saved fit, in place of --model and --table.
+        subjects: How many agents. By default as many as there are values.
+        seed: Fixes the payoffs and the choices. By default 0.
+        out: By default the table goes to standard output.
+        overwrite: Replace that file.
+
+    Examples:
+      cogfit simulate --model delta+softmax --task reversal --subjects 30 \
+        --params learning_rate=0.3 prior_mean=0.5 inverse_temperature=5 \
+        --out simulated.csv
+      cogfit simulate --fit results/delta+softmax.json --task restless_bandit
+    """
+    from cogfit._cli.inputs import build_task
+    from cogfit._inference.export import csv_text, write_csv
+
+    agent, values = _agents(model, fit, table, params or {})
+    data = cogfit.simulate(agent, build_task(task), values, subjects=subjects, seed=seed)
+    if out is None and sys.stdout.isatty():
+        say_verbatim(csv_text(data.frame).replace("\r\n", "\n").rstrip())
+    elif out is None:
+        write(csv_text(data.frame).replace("\r\n", "\n"))
+    else:
+        write_csv(data.frame, out, overwrite)
+        show(data.summary())
+        say("Fit them with:")
+        say_verbatim(_command(out, agent, data.reading), "  ")
+    return DONE
+
+
+def _agents(
+    name: str | None, fit: Path | None, table: Path | None, params: dict[str, str]
+) -> tuple["cogfit.Model", Any]:
+    from cogfit._cli.inputs import numbers, read_table
+    from cogfit._model.model import declaration
+
+    if (name is None) == (fit is None) or (fit and table):
+        raise CogfitError("Give --model with --params or --table, or else a saved --fit.")
+    if fit is None:
+        model, rows = cogfit.Model(name), None if table is None else read_table(table)
+    else:
+        loaded = cogfit.load(fit)
+        model, rows = loaded.model, loaded.table
+    values = {key: numbers(key, text) for key, text in params.items()}
+    if rows is None:
+        return model, values
+    for key, value in values.items():
+        declaration(model.parameters, key)
+        if isinstance(value, list):
+            raise CogfitError(f"Beside a table or a fit, {key} takes one value for everyone.")
+        each_option = [column for column in rows.columns if str(column).startswith(f"{key}[")]
+        rows = rows.assign(**dict.fromkeys(each_option or [key], value))
+    return model, rows
+
+
+def _command(path: Path, model: "cogfit.Model", reading: dict[str, Any]) -> str:
+    words = [shlex.join(["cogfit", "fit", str(path), "--model", model.name])]
+    for name, value in reading.items():
+        if isinstance(value, dict):
+            value = [f"{key}={each}" for key, each in value.items()]
+        if value != name and value is not None:  # those columns are found unaided
+            words.append(as_flags(f"{name}={value!r}"))
+    return " ".join(words)

@@ -1,0 +1,95 @@
+"""The steps that simulate: recovery and predictive checks."""
+
+from typing import Any
+
+import attrs
+import pandas as pd
+
+import cogfit
+from cogfit._cli.inputs import build_task, numbers, share_out
+from cogfit._cli.study import Step, Study
+from cogfit._cli.terminal import show
+from cogfit._interfaces.errors import ModelError
+from cogfit._model.layout import Layout
+from cogfit._model.model import Model
+
+
+def recovery(study: Study) -> Step:
+    """The agents take the participants' estimates if there are any, except where ranges say."""
+    from cogfit._inference.recover import make_agents
+
+    wanted = study.analysis.recovery
+    assert wanted is not None
+    task, ranges = build_task(wanted.task), _ranges_by_label(wanted.ranges, study)
+    for label, model in study.models.items():
+        make_agents(model, task, ranges[label], None, wanted.subjects, study.seed)
+    settings = [task, ranges, wanted.subjects, wanted.criterion, study.analysis.individual]
+    shared = ["model_recovery.csv", "model_recovery.by_subject.csv"] * (len(study.models) > 1)
+    yield {
+        **study.files_each(["recovery.csv", "recovery.by_subject.csv"], settings),
+        **study.files_for_all(shared, settings),
+    }
+    sources: dict[str, Any] = study.models | study.fits
+    options = study.fitting | {"subjects": wanted.subjects}
+    if len(sources) > 1:
+        among = cogfit.recover_models(sources, task, ranges, criterion=wanted.criterion, **options)
+        recoveries = among.recoveries
+    else:
+        recoveries = {n: cogfit.recover(s, task, ranges[n], **options) for n, s in sources.items()}
+    for label, result in recoveries.items():
+        show(attrs.evolve(result, fit=study.labelled(label, result.fit)).summary())
+        study.write_table("recovery.csv", result.table, label)
+        study.write_table("recovery.by_subject.csv", result.by_subject, label)
+    if shared:
+        show(among.summary())
+        study.write_table(shared[0], among.confusion)
+        study.write_table(shared[1], among.by_subject)
+
+
+def _ranges_by_label(ranges: dict[str, Any], study: Study) -> dict[str, dict[str, Any]]:
+    given = {name: numbers(name, value) for name, value in ranges.items()}
+    shares = zip(study.models.items(), share_out(given, study.models.values()), strict=True)
+    found = {}
+    for (label, model), share in shares:
+        found[label] = {name: value for name, value in share.items() if name not in model.fixed}
+        for name in share.keys() - found[label].keys():
+            if all(name in m.fixed or name not in m.parameters for m in study.models.values()):
+                raise ModelError(f"{name} is fixed, so it takes no range.")
+    return found
+
+
+def predictive(study: Study) -> Step:
+    wanted = study.analysis.predictive
+    assert wanted is not None
+    options = attrs.asdict(wanted) | {
+        "task": None if wanted.task is None else build_task(wanted.task),
+        "payoffs": wanted.payoffs or None,
+    }
+    for model in study.models.values():
+        rehearsal = options | {"repeats": min(wanted.repeats, 2)}
+        cogfit.predictive_check(_stand_in(model, study), **rehearsal)
+    yield study.files_each(["predictive.csv", "predictive.curves.csv"], options, study.rows)
+    for label, fit in study.fits.items():
+        result = cogfit.predictive_check(fit, seed=study.seed, **options)
+        show(result.summary())
+        study.write_table("predictive.csv", result.table, label)
+        study.write_table("predictive.curves.csv", result.curves, label)
+
+
+def _stand_in(model: Model, study: Study) -> "cogfit.Fit":
+    """A fit at arbitrary values, on which a check's settings are tried before the real fit."""
+    from cogfit._inference.truths import draw_truths
+
+    layout, people = Layout(model, study.data.options), pd.DataFrame(index=study.data.subjects)
+    return cogfit.Fit(
+        table=draw_truths(layout, study.data, {}, people, study.seed),
+        name=model.name,
+        model=model,
+        data=study.data,
+        optimizer=study.optimizer,
+        seed=study.seed,
+        estimated=(),
+        directions=(),
+        pinned={},
+        unidentified=(),
+    )

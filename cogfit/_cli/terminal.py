@@ -1,0 +1,118 @@
+"""Printing. Users' text stays text: there is no markup, and control characters are spelled out."""
+
+from __future__ import annotations
+
+import contextlib
+import contextvars
+import io
+import os
+import re
+import shutil
+import sys
+import textwrap
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Literal
+
+from cogfit._cli.wording import as_flags, as_toml
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from cogfit._interfaces.display import Summary
+
+WIDEST_TEXT = 100
+MOST_ROWS = 60
+_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_reword = contextvars.ContextVar("reword", default=as_flags)
+
+
+@contextlib.contextmanager
+def speaking(dialect: Literal["flags", "toml"]) -> Iterator[None]:
+    """Within this, messages name settings as the user wrote them."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    token = _reword.set(as_toml if dialect == "toml" else as_flags)
+    try:
+        yield
+    finally:
+        _reword.reset(token)
+
+
+def harmless(text: str) -> str:
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def write(text: str) -> None:
+    """Write to stdout. If its reader has left, as `head` does, the work still goes on."""
+    try:
+        print(text, end="", flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def say(text: str = "", indent: str = "", hanging: str | None = None) -> None:
+    write(_wrapped(text, indent, indent if hanging is None else hanging) + "\n")
+
+
+def say_verbatim(text: str, indent: str = "") -> None:
+    write(textwrap.indent(harmless(text), indent) + "\n")
+
+
+def heading(text: str) -> None:
+    if sys.stdout.isatty():
+        from rich.console import Console
+
+        Console(markup=False, emoji=False, highlight=False).print(harmless(text), style="bold")
+    else:
+        say(text)
+
+
+def columns(rows: Sequence[Sequence[str]]) -> None:
+    """Aligned cells, of which the last is prose that wraps."""
+    cells = [[harmless(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) + 2 for column in zip(*cells, strict=True)]
+    for *firsts, last in cells:
+        start = "  " + "".join(map(str.ljust, firsts, widths))
+        write((_wrapped(last, start, " " * len(start)) or start.rstrip()) + "\n")
+
+
+def show(summary: Summary) -> None:
+    heading(summary.title)
+    for note in summary.notes:
+        say(_reword.get()(note), "  ", "    ")
+    for caption, table in summary.tables.items():
+        say(f"\n{caption}", "  ")
+        say_verbatim(_table(table), "  ")
+    say()
+
+
+def complain(kind: str, message: str) -> None:
+    text = f"{kind}: {_reword.get()(message)}"
+    with contextlib.suppress(BrokenPipeError):
+        # Logs and scripts get one line to search.
+        print(_wrapped(text, "", "  ") if sys.stderr.isatty() else harmless(text), file=sys.stderr)
+
+
+def _wrapped(text: str, indent: str, hanging: str) -> str:
+    wrapper = textwrap.TextWrapper(
+        max(min(shutil.get_terminal_size().columns, WIDEST_TEXT), len(hanging) + 20),
+        indent,
+        hanging,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    return "\n".join(map(wrapper.fill, harmless(text).split("\n")))
+
+
+def _table(table: pd.DataFrame) -> str:
+    """Columns that do not fit the terminal go on below."""
+    from cogfit._interfaces.display import format_number
+
+    text = table.to_string(
+        max_rows=MOST_ROWS,
+        float_format=format_number,
+        na_rep="",
+        index_names=False,
+        line_width=shutil.get_terminal_size().columns - 2,
+    )
+    return re.sub(r" +\\?$", "", text, flags=re.MULTILINE)

@@ -1,0 +1,136 @@
+"""What the registered plugins say of themselves, as plain data for the CLI and the manual."""
+
+import contextlib
+import inspect
+from collections import defaultdict
+from typing import Any
+
+import attrs
+
+from cogfit._interfaces.choice_rule import ChoiceRule
+from cogfit._interfaces.learner import Learner
+from cogfit._interfaces.optimizer import Optimizer
+from cogfit._interfaces.parameter import Parameter
+from cogfit._interfaces.plugin import ModelPart, Plugin
+from cogfit._interfaces.task import Task
+from cogfit._interfaces.transform import Transform
+from cogfit._registry.names import resolve
+from cogfit._registry.registry import registry
+
+#: The kinds in the order that they are listed, and what a bare wrapper is tried around.
+KINDS: dict[Any, tuple[str, ...]] = {
+    Learner: ("delta", "kalman"),
+    ChoiceRule: ("softmax", "ucb_softmax"),
+    Optimizer: ("scoring", "de"),
+    Transform: ("identity",),
+    Task: ("bernoulli_bandit",),
+}
+
+
+@attrs.frozen(kw_only=True)
+class Description:
+    """One plugin.
+
+    Attributes:
+        wraps: Whether it must be given another plugin of its kind, as in `lapse(softmax)`.
+        summary, equations, prose: The parts of its docstring; a line or a paragraph each.
+        options: Each option's value as it would be typed, or None if one must be given.
+        traits: Sentences on what it needs and accepts.
+    """
+
+    name: str
+    kind: str
+    package: str
+    wraps: bool
+    summary: str
+    equations: tuple[str, ...]
+    prose: tuple[str, ...]
+    source: str
+    options: dict[str, str | None]
+    parameters: tuple[Parameter, ...]
+    traits: tuple[str, ...]
+
+
+def catalogue() -> list[Description]:
+    """Every registered plugin with its default options, by kind and then by name."""
+    entries = sorted(registry().entries, key=lambda entry: (entry.plugin.name, entry.package))
+    return [describe(e.plugin) for kind in KINDS for e in entries if issubclass(e.plugin, kind)]
+
+
+def problems() -> list[str]:
+    """A sentence for each package that cannot be loaded, and each name that two packages offer."""
+    packages = defaultdict(list)
+    for entry in registry().entries:
+        packages[entry.plugin.kind, entry.plugin.name].append(entry.package)
+    return registry().broken + [
+        f"The {kind} {name} is offered by {' and '.join(found)}. "
+        f"Write {' or '.join(f'{package}.{name}' for package in found)}, or uninstall one."
+        for (kind, name), found in packages.items()
+        if len(found) > 1
+    ]
+
+
+def describe(plugin: Plugin | type[Plugin]) -> Description:
+    """Of an instance with its own options, or of a class with the default ones."""
+    cls = plugin if isinstance(plugin, type) else type(plugin)
+    instance = example(cls) if isinstance(plugin, type) else plugin
+    summary, *paragraphs = inspect.cleandoc(cls.__doc__ or "").split("\n\n")
+    has_equations = bool(paragraphs) and not paragraphs[0].endswith(".")
+    fields = [field for field in attrs.fields(cls) if field.init]
+    wraps = any(f.name == "inner" and f.default is attrs.NOTHING for f in fields)
+    return Description(
+        name=cls.name,
+        kind=cls.kind,
+        package=next((e.package for e in registry().entries if e.plugin is cls), ""),
+        wraps=wraps,
+        summary=" ".join(summary.split()),
+        equations=tuple(paragraphs[0].splitlines()) if has_equations else (),
+        prose=tuple(" ".join(text.split()) for text in paragraphs[has_equations:]),
+        source=cls.source,
+        options={
+            field.alias: _typed(getattr(instance, field.name, field.default))
+            for field in fields
+            if not (wraps and field.name == "inner")
+        },
+        parameters=tuple(instance.parameters) if isinstance(instance, ModelPart) else (),
+        traits=_traits(instance, bare_wrapper=wraps and plugin is cls),
+    )
+
+
+def example(plugin: type[Any]) -> Plugin | None:
+    """An instance with default options, around a built-in if it wraps; None if it needs more."""
+    inner = attrs.fields_dict(plugin).get("inner")
+    kind = next(kind for kind in KINDS if issubclass(plugin, kind))
+    for name in KINDS[kind] if inner and inner.default is attrs.NOTHING else [None]:
+        with contextlib.suppress(Exception):  # one faulty plugin must not cost the others' entries
+            return plugin() if name is None else plugin(inner=resolve(name, kind))
+    return None
+
+
+def _typed(value: Any) -> str | None:
+    if value is attrs.NOTHING:
+        return None
+    return str(value) if isinstance(value, Plugin) else repr(value)
+
+
+def _traits(part: Plugin | None, bare_wrapper: bool) -> tuple[str, ...]:
+    if not isinstance(part, ModelPart):
+        return ()
+    found = {
+        f"Reads the columns {', '.join(part.columns)}.": part.columns,
+        f"Is written for {part.n_options} options.": part.n_options,
+        "Has a likelihood that moves in steps.": not part.differentiable,
+        "Runs uncompiled.": not part.compiled,
+        "Needs a learner that has variances.": getattr(part, "needs_variances", False),
+    }
+    if isinstance(part, Learner) and not bare_wrapper:  # a wrapper's depend on what it wraps
+        lowest, highest = part.reward_range
+        found |= {
+            "Has variances.": part.has_variances,
+            "Learns from the outcomes shown for options not chosen.": part.full_feedback,
+            f"Is written for {part.n_contexts} contexts.": part.n_contexts,
+            f"Takes rewards from {lowest:g} to {highest:g}.": (
+                part.reward_range != (-float("inf"), float("inf"))
+            ),
+        }
+    return tuple(sentence for sentence, applies in found.items() if applies)
