@@ -1,0 +1,41 @@
+site_name: cogfit
+site_description: Fit trial-by-trial cognitive models to people's choices
+theme:
+  name: readthedocs
+  highlightjs: false
+hooks: [docs/generate.py]
+exclude_docs: |
+  *.py
+  __pycache__/
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            show_root_heading: true
+            show_source: false
+            heading_level: 3
+            docstring_options: { warn_missing_types: false, warn_unknown_params: false }
+nav:
+  - A first analysis: index.md
+  - "Tutorial: likelihood to identifiability": tutorial.md
+  - Data: data.md
+  - Models: models.md
+  - Model catalogue: catalogue.md
+  - Optimizers: optimizers.md
+  - Identifiability and intervals: uncertainty.md
+  - Comparing models: comparison.md
+  - Simulation and recovery: simulation.md
+  - Priors and formulas: priors.md
+  - Groups: groups.md
+  - Plots and the report: plots.md
+  - Command line: cli.md
+  - Cores, clusters and checkpoints: running.md
+  - Saving: saving.md
+  - Writing plugins: plugins.md
+  - Coming from other tools: coming-from.md
+  - Architecture: architecture.md
+  - Benchmarks: benchmarks.md
+  - API: api.md
+  - Changelog: changelog.md

@@ -1,0 +1,29 @@
+"""Every Python example in the manual and the README runs, top to bottom, in an empty folder."""
+
+import re
+import sys
+import types
+from pathlib import Path
+
+import pytest
+
+from cogfit._registry.registry import registry
+
+ROOT = Path(__file__).resolve().parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```python\n(.*?)^```$", re.DOTALL | re.MULTILINE)
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda p: p.name
+)
+def test_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "Agg")
+    monkeypatch.setattr(registry(), "entries", list(registry().entries))
+    module, text = types.ModuleType("example"), page.read_text("utf-8")
+    monkeypatch.setitem(sys.modules, "example", module)
+    for block in BLOCK.finditer(text):
+        # Padding makes a traceback's line numbers those of the page.
+        source = "\n" * text.count("\n", 0, block.start(1)) + block[1]
+        exec(compile(source, page, "exec"), vars(module))
