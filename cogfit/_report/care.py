@@ -1,0 +1,150 @@
+"""Which participants and parameters of a fit need care, why, and what to do."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from cogfit._fitting.job import FAILED
+from cogfit._inference.fit import Fit
+from cogfit._inference.remarks import KINDS, remarks
+
+#: Estimates whose ranks correlate this strongly, over at least this many people, trade off.
+STRONG, ENOUGH = 0.8, 20
+#: Someone with under this share of the median number of choices has few.
+FEW = 0.5
+
+#: By how a remark in `status` begins: a heading, what it means and what to do.
+OF_PEOPLE = {
+    FAILED: (
+        "The fit failed",
+        "They have no estimates and are in no total.",
+        "Check their rows in the data. The reason is under status in the table by participant.",
+    ),
+    "no scored trials": (
+        "No choices to fit",
+        "Every trial was missed or forced, so they have no estimates and are in no total.",
+        "If that is unexpected, check missing= and forced=.",
+    ),
+    "not converged": (
+        "The search did not settle",
+        "Better values may exist, so the estimates and the likelihood are provisional.",
+        "Fit again with more starts or another optimizer.",
+    ),
+    "no better than chance": (
+        "No better than chance",
+        "The model predicts their choices no better than guessing does (likelihood-ratio test at "
+        "5%), so their estimates say little about them.",
+        "Look at their choices with cogfit.plot.beliefs, and check whether your conclusions hold "
+        "without them.",
+    ),
+}
+#: By kind of remark on a parameter: the end of a heading, what it means and what to do.
+OF_PARAMETERS = {
+    "running off": (
+        "runs off to {}",
+        "The fit keeps improving as it goes that way. The number in the table is only where the "
+        "search stopped, and it would distort a mean, a t test or a Pearson correlation.",
+        "Use medians and ranks, or bound the parameter, or fit the group with cogfit.fit_group.",
+    ),
+    "not determined": (
+        "is not determined",
+        "Very different values fit their choices equally well, so the number is arbitrary.",
+        "Leave these values out of tests on this parameter, or fix it, or use cogfit.fit_group.",
+    ),
+    "at a bound": (
+        "is at its bound of {}",
+        "The best value is at the edge of what is allowed. Standard errors do not hold there, "
+        "and a simpler model may do as well.",
+        "Report profile intervals from fit.intervals(). If you set the bound, try a wider one.",
+    ),
+}
+
+
+class Concern(NamedTuple):
+    heading: str
+    meaning: str
+    remedy: str
+    #: Whom it applies to; empty if it is about the model as a whole.
+    subjects: pd.Index = pd.Index([])
+
+
+def concerns(fit: Fit) -> list[Concern]:
+    """Those about the whole model first, then about people, then about parameters."""
+    return [*_of_model(fit), *_of_people(fit), *_of_parameters(fit), *_trade_offs(fit)]
+
+
+def _of_model(fit: Fit) -> Iterator[Concern]:
+    for direction in fit.directions:
+        if direction.anchor not in fit.pinned:
+            meaning = f"In this model {direction}. Those estimates are arbitrary for everyone."
+            yield Concern("Parameters are not identified", meaning, direction.remedy)
+        else:
+            pin = f"{direction.anchor} was held at {fit.pinned[direction.anchor]:g}"
+            yield Concern(
+                pin,
+                f"In this model {direction}, so holding it costs no likelihood.",
+                "Report that value. Compare the estimates only with fits that used the same one.",
+            )
+    if fit.provenance.ignores_feedback:
+        yield Concern(
+            "Some feedback is ignored",
+            "The data show outcomes of options that were not chosen, which this learner ignores.",
+            "If people saw them, try a learner that takes full feedback.",
+        )
+
+
+def _of_people(fit: Fit) -> Iterator[Concern]:
+    table = fit.table
+    status, fitted = table["status"], table["nll"].notna()
+    notes = status.where(~status.str.startswith(FAILED), FAILED).reset_index(drop=True)
+    notes = notes.str.split("; ").explode()
+    for start, words in OF_PEOPLE.items():
+        if len(rows := notes.index[notes.str.startswith(start)]):
+            yield Concern(*words, table.index[rows])
+    others = notes[~notes.str.startswith(("converged", *OF_PEOPLE, *KINDS))]
+    for note, rows in others.groupby(others).groups.items():
+        meaning = "The fit made this remark."
+        yield Concern(str(note), meaning, "See status in their rows.", table.index[rows])
+    if fit.estimated and (lone := fitted & (table["hits"] == 1) & (table["starts"] > 1)).any():
+        yield Concern(
+            "Only one start reached the best value",
+            "Their likelihood has several optima, and a better one may have been missed.",
+            "Fit again with more starts, and see that nll stays the same.",
+            table.index[lone],
+        )
+    if (few := fitted & (table["n"] < FEW * table["n"].median())).any():
+        yield Concern(
+            "Few choices",
+            f"They have under half of the median {table['n'].median():,g} scored choices, so "
+            "their estimates are less precise than the others'.",
+            "Apply your exclusion rule for incomplete data.",
+            table.index[few],
+        )
+
+
+def _of_parameters(fit: Fit) -> Iterator[Concern]:
+    kinds, ends = remarks(fit.table["status"], fit.estimated)
+    for kind, (heading, *words) in OF_PARAMETERS.items():
+        for j, name in enumerate(fit.estimated):
+            going = np.where(kinds[:, j] == kind, [_spelled(end) for end in ends[:, j]], "")
+            for end in np.unique(going[going != ""]):
+                who = fit.table.index[going == end]
+                yield Concern(f"{name} {heading.format(end)}", words[0], words[1], who)
+
+
+def _spelled(end: float) -> str:
+    return f"{end:g}".replace("inf", "infinity")
+
+
+def _trade_offs(fit: Fit) -> Iterator[Concern]:
+    names = [name for name in fit.estimated if name not in fit.unidentified]
+    rho = fit.table[names].corr("spearman", min_periods=ENOUGH).to_numpy()
+    for i, j in np.argwhere(np.triu(np.abs(rho) >= STRONG, 1)):
+        yield Concern(
+            f"{names[i]} and {names[j]} go together",
+            f"Their rank correlation across participants is {rho[i, j]:.2f}. That may be a "
+            "trade-off in the fit, rather than a fact about people.",
+            "Run cogfit.recover before you interpret either one alone.",
+        )

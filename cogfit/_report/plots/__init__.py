@@ -1,0 +1,1 @@
+"""The plots behind `cogfit.plot`, and what they share."""

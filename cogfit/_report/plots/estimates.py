@@ -1,0 +1,123 @@
+"""A fit's estimates across participants: their distributions, and their trade-offs."""
+
+import itertools
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from cogfit._inference.fit import Fit
+from cogfit._inference.remarks import remarks
+from cogfit._interfaces.arrays import Floats
+from cogfit._report.plots import canvas
+from cogfit._report.plots.canvas import BLUE, GREY, ORANGE, RED, Panels, PlotError
+from cogfit._report.plots.window import GAP, MARGIN, Window
+
+#: By remark, in the order of stacking: a colour, a hatch for bars and a marker for points.
+LOOKS = {
+    "": (BLUE, "", "o"),
+    "at a bound": (ORANGE, "", "s"),
+    "running off": (RED, "////", "^"),
+    "not determined": (GREY, "....", "X"),
+    "not identified": (GREY, "xxxx", "X"),
+}
+
+
+class Estimates(NamedTuple):
+    """One parameter's values, with those that run off taken to where they are going."""
+
+    name: str
+    values: Floats
+    kinds: np.ndarray
+    window: Window
+
+    @property
+    def whole(self) -> bool:
+        return bool((self.values == np.rint(self.values)).all() and np.ptp(self.values) > 1)
+
+
+def estimates_of(fit: Fit, names: Any) -> list[Estimates]:
+    canvas.expect(fit, Fit, "the result of cogfit.fit")
+    names = canvas.chosen(names, fit.estimated, "estimated parameter")
+    table = fit.table[fit.table["nll"].notna()]
+    if table.empty:
+        raise PlotError("No participant has estimates. See status in fit.table.")
+    all_kinds, all_ends = remarks(table["status"], names)
+    found = []
+    for name, kinds, ends in zip(names, all_kinds.T, all_ends.T, strict=True):
+        values = np.where(kinds == "running off", ends, table[name].to_numpy(dtype=float))
+        found.append(Estimates(name, values, kinds, Window.around(values[kinds == ""], values)))
+    return found
+
+
+def parameters(fit: Fit, names: Any = None, *, ax: Panels = None) -> Panels:
+    """A histogram of each parameter's estimates, split by what the fit's status says of them.
+
+    Values off the scale are counted in a shaded margin.
+
+    Args:
+        names: One parameter, for one Axes, or a list. By default all that were estimated.
+    """
+    found = estimates_of(fit, names)
+    axes = canvas.panels(ax, len(found), (canvas.PANEL[0], 2.9))
+    for each, estimates in zip(axes, found, strict=True):
+        _histogram(each, estimates)
+    return canvas.handed_back(axes, isinstance(names, str))
+
+
+def _histogram(ax: Axes, estimates: Estimates) -> None:
+    name, values, kinds, window = estimates
+    sides = window.side(values)
+    edges = window.at(np.linspace(0, 1, int(np.clip(1.5 * len(values) ** 0.5, 9, 30)) + 1))
+    if whole := estimates.whole and not window.log and window.high - window.low <= 30:
+        edges = np.arange(window.low - 0.5, window.high + 1)
+        window = Window(edges[0], edges[-1], False, window.below, window.above)
+    inset = np.array([0.15, 0.85]) * MARGIN
+    # The bins are the lower margin, a gap, the scale's own, a gap and the upper margin.
+    around = [*window.at(inset - GAP - MARGIN), *edges, *window.at(1 + GAP + inset)]
+    placed = np.where(sides == 0, np.clip(values, edges[0], window.at(1 - 1e-9)), values)
+    base, entries = np.zeros(len(around) - 1), []
+    for kind, (colour, hatch, _) in LOOKS.items():
+        if count := (kinds == kind).sum():
+            top = base + np.histogram(window.place(placed)[kinds == kind], around)[0]
+            style = {"facecolor": colour, "hatch": hatch, "edgecolor": "white", "linewidth": 0}
+            bars = ax.stairs(top, around, baseline=base, fill=True, **style)
+            base, entries = top, [*entries, (bars, f"{count:,} {kind}")] if kind else entries
+    window.apply(ax, "x", whole)
+    ax.set_ylim(0, base.max() * 1.05)
+    ax.yaxis.set_major_locator(MaxNLocator(4, integer=True))
+    title = f"{'estimate' if len(values) == 1 else 'median'} {np.median(values):.3g}"
+    if off := np.count_nonzero(sides):
+        title += f"; {off:,} off the scale"
+    canvas.caption(ax, title, canvas.short(name), "participants")
+    canvas.legend(ax, entries, below=True)
+
+
+def trade_offs(fit: Fit, names: Any = None, *, ax: Panels = None) -> Panels:
+    """Each pair of parameters across participants, with their rank correlation.
+
+    Args:
+        names: Two parameters, for one Axes, or more. By default all that were estimated.
+    """
+    pairs = list(itertools.combinations(estimates_of(fit, names), 2))
+    if not pairs:
+        raise PlotError("A trade-off needs two estimated parameters. Use plot.parameters for one.")
+    axes = canvas.panels(ax, len(pairs), (canvas.PANEL[0], 3.3))
+    for each, (x, y) in zip(axes, pairs, strict=True):
+        order = {kind: i for i, kind in enumerate(LOOKS)}
+        worse = np.maximum(*([order[kind] for kind in one.kinds] for one in (x, y)))
+        across, up, entries = x.window.place(x.values), y.window.place(y.values), []
+        for i, (kind, (colour, _, marker)) in enumerate(LOOKS.items()):
+            if (who := worse == i).any():
+                style = canvas.dots(len(worse))
+                points = each.scatter(across[who], up[who], c=colour, marker=marker, **style)
+                entries += [(points, f"{who.sum():,} {kind}")] if kind else []
+        x.window.apply(each, "x")
+        y.window.apply(each, "y")
+        rho = pd.DataFrame({"x": x.values, "y": y.values}).rank().corr().iloc[0, 1]
+        title = "" if np.isnan(rho) else f"rank correlation {rho:.2f}"
+        canvas.caption(each, title, canvas.short(x.name), canvas.short(y.name))
+        canvas.legend(each, entries, below=True)
+    return canvas.handed_back(axes, names is not None and len(pairs) == 1)
