@@ -57,7 +57,8 @@ def log_probability_largest(means: Array, variances: Array, offered: Array, own:
     def of_rivals(values: Array) -> Array:
         return jnp.where(np.arange(len(means) - 1) < own, values[:-1], values[1:])
 
-    leads, variance = means[own] - of_rivals(means), variances[own] + LEAST_VARIANCE
+    variances = variances + LEAST_VARIANCE
+    leads, variance = means[own] - of_rivals(means), variances[own]
     scales = 1 / jnp.sqrt(of_rivals(variances) + LEAST_SHARE * (variance + leads**2))
     # A rival that is not on offer is one that has lost for certain.
     gaps = once(jnp.where(of_rivals(offered), leads * scales, 100.0))
@@ -113,7 +114,7 @@ def _span(f: Integrand) -> Span:
     for _ in range(2):
         drop, slope = fall(left)
         left -= 2 * (drop - jnp.sqrt(DROP * drop)) / slope
-    right = REACH
+    right: Array = REACH
     for _ in range(3):
         drop, slope = fall(right)
         right *= jnp.exp(rough_log(DROP / drop) * drop / (right * slope))
@@ -163,7 +164,7 @@ def _value_and_partials(f: Integrand, span: Span) -> tuple[Array, Integrand]:
         beyond > 0, span.right * (f.centre + span.right / 2), -(f.centre**2) / 2
     )
     mass = scaled * jnp.exp(jnp.where(span.open_ended, exponent, -jnp.inf))
-    by_centre, by_gaps, by_slopes = -mass * hazard, 0.0, 0.0
+    by_centre, by_gaps, by_slopes = -mass * hazard, jnp.zeros(count), jnp.zeros(count)
     for t, weights, n in _panels(span):
         part = Integrand(f.centre, f.gaps[:n, None], f.slopes[:n, None])
         scaled, rises = scaled_cdf(part.gaps + part.slopes * t)

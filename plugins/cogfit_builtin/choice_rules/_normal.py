@@ -44,7 +44,8 @@ def scaled_cdf(u: Array) -> tuple[Array, Array]:
     """Phi(u) exp(min(u, 0)^2 / 2), which cannot underflow, and the slope of log Phi(u)."""
     below = u < 0
     shifted = 5 + jnp.where(below, -u, u)
-    ratio, tail = 1 - 10 / shifted, _SCALED_TAIL[0]
+    ratio = 1 - 10 / shifted
+    tail: Array = _SCALED_TAIL[0]
     for coefficient in _SCALED_TAIL[1:]:
         tail = tail * ratio + coefficient
     bell = jnp.exp(jnp.where(below, 0, -(u * u) / 2))

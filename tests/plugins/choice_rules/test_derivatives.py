@@ -1,4 +1,4 @@
-"""First and second derivatives through the engine: right at usual values, finite at extreme ones."""
+"""First and second derivatives: right at usual values, and finite at extreme ones."""
 
 import itertools
 

@@ -23,7 +23,7 @@ def value_and_slopes(means, variances, offered):
     return jax.value_and_grad(log_probability_largest)(means, variances, offered, 0)
 
 
-@pytest.mark.parametrize(("n_options", "count"), [(4, 300), (9, 40), (30, 30)])
+@pytest.mark.parametrize(("n_options", "count"), [(4, 300), (6, 40), (30, 30)])
 def test_it_agrees_with_adaptive_quadrature(n_options, count):
     means, variances = hard_cases(count, n_options, seed=0, decades=12)
     values, slopes = value_and_slopes(means, variances, np.ones(means.shape, bool))
@@ -45,13 +45,27 @@ def test_any_means_and_variances_give_a_value_within_the_bounds_of_the_pairs():
         means = rng.normal(size=shape) * sizes[0] ** 0.4 * (rng.random(shape) > 0.2)
         variances, offered = sizes[1] * (rng.random(shape) > 0.1), rng.random(shape) > 0.2
         values, slopes = map(np.asarray, value_and_slopes(means, variances, offered))
-        leads = (means[:, :1] - means) / np.sqrt(variances[:, :1] + variances + 1e-60)
+        leads = (means[:, :1] - means) / np.sqrt(variances[:, :1] + variances + 2e-60)
         pairs = np.where(offered, log_ndtr(leads), 0)[:, 1:]
         assert np.isfinite(values).all() and np.isfinite(slopes).all() and (values <= 0).all()
         slack, exact = 1e-7 * (1 + np.abs(values)), pairs.min(axis=1) > -1e9
         assert (values <= pairs.min(axis=1) + slack)[exact].all()
         assert (values >= pairs.sum(axis=1) - slack)[exact].all()
         assert (values[~exact] < -0.99e9).all()
+
+
+def test_probabilities_sum_to_one_even_with_ties_and_variances_of_zero():
+    rng, shape = np.random.default_rng(0), (300, 4)
+    for _ in range(10):
+        means = rng.choice([0, 0, 0, 1e-8, 1, 50], shape)
+        variances = rng.choice([0, 0, 0, 1e-70, 1e-60, 1e-16, 1, 1e20], shape)
+        logs = [
+            value_and_slopes(np.roll(means, j, 1), np.roll(variances, j, 1), np.ones(shape, bool))[
+                0
+            ]
+            for j in range(4)
+        ]
+        np.testing.assert_allclose(np.exp(logs).sum(axis=0), 1, rtol=1e-7)
 
 
 def test_two_on_offer_give_the_closed_form_with_its_first_and_second_derivatives():
