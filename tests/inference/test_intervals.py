@@ -43,10 +43,10 @@ class Late(cogfit.ChoiceRule):
         return jnp.where(trial.index >= p.onset, p.gain * belief.means, 0)
 
 
-def tosses(rule, *heads, count=100):
+def tosses(rule, *heads, count=100, **settings):
     rows = [(i, int(t >= h), 1.0) for i, h in enumerate(heads) for t in range(count)]
     data = cogfit.read(pd.DataFrame(rows, columns=["subject", "choice", "reward"]), options=[0, 1])
-    return cogfit.fit(Model("chance", rule), data)
+    return cogfit.fit(Model("chance", rule, **settings), data)
 
 
 @pytest.fixture(scope="module")
@@ -81,6 +81,12 @@ def test_binomial_limits_and_errors(level):
     assert table.loc[1, "upper"] == pytest.approx(1 - np.exp(-margin / 100), abs=2e-5)
     assert np.isnan(table.loc[1, "se"])
     assert "no se: at a bound" in table.loc[1, "note"]
+
+
+def test_a_beta_prior_acts_as_further_tosses():
+    with_prior = tosses(Coin, 30, priors={"heads": stats.beta(11, 11)}).intervals()
+    with_more = tosses(Coin, 40, count=120).intervals()
+    np.testing.assert_allclose(with_prior.iloc[:, :4], with_more.iloc[:, :4], atol=1e-4)
 
 
 def test_wald_limits_are_symmetric_in_the_log_odds():
