@@ -10,6 +10,7 @@ from fractions import Fraction
 import numpy as np
 
 from cogfit._engine.likelihood import Likelihood
+from cogfit._engine.nan_gradients import refuse_nan_gradients
 from cogfit._fitting.direction import Direction, Kind
 from cogfit._fitting.pinning import reluctance_to_pin, safe_pin
 from cogfit._fitting.space import Space
@@ -52,6 +53,7 @@ class _Analysis:
         self._whole = space.to_natural(u[:1])
         #: How much of each parameter makes one starting range, at each point.
         self.ranges = space.slopes(u) * (space.start_upper - space.start_lower)
+        refuse_nan_gradients(likelihood, self.theta(self.x), space.free)
         self.information = likelihood.pooled_information(self.theta(self.x), space.free)
         # Whole numbers, and parameters that act in steps, have no derivative to go by.
         self.moves = _moves(self.information, self.ranges) & ~space.integer
