@@ -56,6 +56,8 @@ class Dataset(Summarised):
     reward_centre: float
     reward_scale: float
     reading: dict[str, Any] = attrs.field(factory=dict)  # how it was read, as plain JSON values
+    # What this is a selection of. Formulas take their levels and centres from there.
+    whole: "Dataset | None" = None
 
     def __attrs_post_init__(self) -> None:
         for name, dtype in _DTYPES.items():
@@ -63,6 +65,10 @@ class Dataset(Summarised):
                 frozen: np.ndarray = np.ascontiguousarray(values, dtype=dtype).view()
                 frozen.flags.writeable = False
                 object.__setattr__(self, name, frozen)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A selection that is pickled must not take the other participants' data along."""
+        return vars(self) | {"whole": None}
 
     @property
     def lengths(self) -> Ints:
@@ -136,6 +142,7 @@ class Dataset(Summarised):
             frame=self.frame.iloc[kept],
             subjects=self.subjects[positions],
             offsets=offsets,
+            whole=self.whole or self,
             **arrays,
         )
 

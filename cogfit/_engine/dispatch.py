@@ -7,6 +7,7 @@ import numpy as np
 
 from cogfit._data.dataset import Dataset
 from cogfit._engine.compiled import CompiledLikelihood
+from cogfit._engine.covariates import coded
 from cogfit._engine.eager import is_eager
 from cogfit._engine.function import FunctionLikelihood
 from cogfit._engine.likelihood import Likelihood
@@ -23,6 +24,7 @@ from cogfit._model.model import LikelihoodFunction, Model
 
 
 def likelihood_of(model: Model, data: Dataset) -> Likelihood:
+    model = coded(model, data)
     if isinstance(model.equations, LikelihoodFunction):
         return FunctionLikelihood(model, data)
     if is_eager() or not model.compiled:

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from cogfit._data.dataset import Dataset
+from cogfit._engine.covariates import coded
 from cogfit._interfaces.arrays import Floats, Ints
 from cogfit._interfaces.problems import Derivatives
 from cogfit._model.layout import Layout
@@ -21,14 +22,14 @@ class Likelihood(abc.ABC):
     """
 
     def __init__(self, model: Model, data: Dataset) -> None:
-        self.model, self.data = model, data
-        self.layout = Layout(model, data.options)
+        self.model, self.data = coded(model, data), data
+        self.layout = Layout(self.model, data.options)
         #: Why a participant's likelihood could not be computed, where that is known.
         self.errors: dict[int, str] = {}
 
     def fixing(self, model: Model) -> Self:
         """The same computation, for a model that differs only in what it fixes."""
-        other = copy.copy(self)
+        other, model = copy.copy(self), model.with_codings(self.model.codings)
         other.model, other.layout = model, Layout(model, self.data.options)
         return other
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cogfit._data.dataset import NO_CHOICE, Dataset
+from cogfit._engine.covariates import coded, factor_values
 from cogfit._interfaces.arrays import Array, Floats, Ints
 from cogfit._interfaces.errors import DataError, ModelError
 from cogfit._model.model import Model
@@ -60,12 +61,23 @@ def rows_of(model: Model, data: Dataset) -> tuple[Rows, Design]:
                 f"answered trials, the first at row {data.frame.index[data.row[empty][0]]}."
             )
         rows[COLUMN + name] = _carry_over_gaps(values, data.offsets)
+    rows |= {COLUMN + key: values for key, values in design_columns(model, data).items()}
     n_slots = int(rows["slot"].max()) + 1 if "slot" in rows else 1
     design = Design(len(data.options), max(len(data.contexts), 1), n_slots)
     design.check(model)
     for part in model.parts:
         part.check_data(data)
     return rows, design
+
+
+def design_columns(model: Model, data: Dataset) -> dict[str, Floats]:
+    """What `Layout.values` needs for the model's formulas, with one entry a trial."""
+    columns: dict[str, Floats] = {}
+    for name, regression in coded(model, data).regressions.items():
+        values = factor_values(name, regression.coding, data)
+        filled = {factor: _carry_over_gaps(each, data.offsets) for factor, each in values.items()}
+        columns |= regression.keyed(regression.coding.matrix(filled))
+    return columns
 
 
 def pack(rows: Rows, capacity: int) -> Floats:

@@ -42,6 +42,7 @@ def vet(layout: Layout, design: Design) -> None:
     whole, real = np.int32(0), np.float64(0)
     row: Rows = dict.fromkeys(("choice", "target", "index", "context"), whole)
     row |= dict.fromkeys(("reward", *(COLUMN + name for name in model.columns)), real)
+    row |= {COLUMN + key: real for key in layout.design_keys}
     with jax.enable_x64(True), explaining(model.name):
         traced = jax.make_jaxpr(first_trials)([real] * len(layout.slots), row)
     refuse_single_precision(traced, model.name)

@@ -6,14 +6,16 @@ import numpy as np
 import pandas as pd
 
 from cogfit._data.dataset import Dataset
+from cogfit._engine.covariates import covariate_cells
 from cogfit._model.model import Model
 
 
 def input_digests(model: Model, data: Dataset) -> list[str]:
     """A digest of each participant's trials and of the extra columns that the model declares."""
-    if not model.columns:
+    if not (model.columns or model.formulas):
         return list(data.subject_fingerprints)
-    columns = np.column_stack([data.column(name) for name in model.columns]).astype("<f8")
+    columns = np.column_stack([*map(data.column, model.columns), *covariate_cells(model, data)])
+    columns = columns.astype("<f8")
     return _with_trials(data, np.where(np.isnan(columns), np.inf, columns) + 0.0)
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from cogfit._data.dataset import Dataset
 from cogfit._engine.dispatch import likelihood_of
+from cogfit._fitting.coverage import Coverage
 from cogfit._fitting.execution import Execution, Run
 from cogfit._fitting.job import FAILED, Columns, Job, Stage, rows_in
 from cogfit._fitting.redundancy import Direction, flat_directions
@@ -46,7 +47,7 @@ def estimate(
     loose = {name for d in directions if d.anchor not in pinned for name in d.weights}
     names, k = likelihood.layout.names, len(likelihood.layout.free) - len(directions)
     unidentified = tuple(name for name in names if name in loose)
-    job = Job(model.fix(pinned), data, optimizer, seed, unidentified, k)
+    job = Job(likelihood.model.fix(pinned), data, optimizer, seed, unidentified, k)
     job.likelihood = likelihood.fixing(job.model)
     results = job.blank(np.arange(len(data.subjects)), "no scored trials")
     with execution.start(job) as run:
@@ -54,7 +55,7 @@ def estimate(
         fitted = np.isfinite(results["value"])
         _advance(run, Stage("conclude", _optima(job, results)), results, fitted)
     _raise_common_failure(job, results["status"][data.n_scored > 0].tolist())
-    table = _table(job, results)
+    table = _table(job, results, directions)
     return Estimates(table, job.objective.space.names, directions, pinned, unidentified)
 
 
@@ -86,19 +87,26 @@ def _optima(job: Job, first: Columns) -> Floats:
     return optima[np.linspace(0, len(optima) - 1, min(len(optima), LENDERS)).round().astype(int)]
 
 
-def _table(job: Job, columns: Columns) -> pd.DataFrame:
+def _table(job: Job, columns: Columns, directions: Sequence[Direction]) -> pd.DataFrame:
     data, names = job.data, job.likelihood.layout.names
     nll, n, posterior = columns.get("nll", columns["value"]), data.n_scored, {}
     if job.model.priors:
         posterior = {"log_posterior": -columns["value"], "log_evidence": columns["log_evidence"]}
+    values, k = dict(zip(names, columns["theta"].T, strict=True)), np.full(len(n), job.k)
+    if job.model.formulas:
+        unused = [direction.anchor for direction in directions if direction.kind == "unused"]
+        coverage = Coverage(job.likelihood.layout, data, unused)
+        for (name, label), each in coverage.conditions(columns["theta"]).items():
+            values.setdefault(f"{name}[{label}]", each)
+        k -= coverage.shortfall
     return pd.DataFrame(
         {
-            **dict(zip(names, columns["theta"].T, strict=True)),
+            **values,
             "nll": nll,
-            "k": job.k,
+            "k": k,
             "n": n,
-            "aic": 2 * nll + 2 * job.k,
-            "bic": 2 * nll + job.k * np.log(np.maximum(n, 1)),
+            "aic": 2 * nll + 2 * k,
+            "bic": 2 * nll + k * np.log(np.maximum(n, 1)),
             **posterior,
             **{name: columns[name] for name in ("status", "starts", "hits")},
         },

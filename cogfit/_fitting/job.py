@@ -1,6 +1,7 @@
 """The work of a fit, in stages that can run on any group of participants, anywhere."""
 
 import functools
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
 from typing import Any, Literal
@@ -11,6 +12,7 @@ import numpy as np
 from cogfit._data.dataset import Dataset
 from cogfit._engine.dispatch import likelihood_of
 from cogfit._engine.likelihood import Likelihood
+from cogfit._fitting.coverage import Coverage
 from cogfit._fitting.diagnose import diagnose
 from cogfit._fitting.evidence import NO_PEAK, log_evidence, obstacle
 from cogfit._fitting.objective import Objective
@@ -67,6 +69,10 @@ class Job:
     def objective(self) -> Objective:
         """On the scale that the optimizer searches."""
         return self._objective(natural=self.optimizer.scale == "natural")
+
+    @functools.cached_property
+    def coverage(self) -> Coverage:
+        return Coverage(self.likelihood.layout, self.data)
 
     def _objective(self, natural: bool) -> Objective:
         return Objective(self.likelihood, Space(self.likelihood.layout, self.data, natural))
@@ -153,13 +159,29 @@ class Job:
         if self.optimizer.scale == "natural":
             theta, objective = objective.space.to_natural(found.x), self._objective(False)
             found = attrs.evolve(found, x=objective.space.to_search(theta))
-        diagnosis = diagnose(objective, subjects, found, self.unidentified, self.k)
         results = self.blank(subjects)
-        for name, values in (attrs.asdict(found, recurse=False) | diagnosis._asdict()).items():
+        for name, values in attrs.asdict(found, recurse=False).items():
             results[name][:] = values
+        for (unidentified, k, note), rows in self._alike(subjects).items():
+            diagnosis = diagnose(objective, subjects[rows], found.take(rows), unidentified, k)
+            for name, values in diagnosis._asdict().items():
+                results[name][rows] = values
+            results["status"][rows] += note
         if self.model.priors:
             self._weigh(results)
         return results
+
+    def _alike(self, subjects: Ints) -> dict[tuple[tuple[str, ...], int, str], Ints]:
+        """Rows by what their trials cannot identify, their `k`, and a note on levels they lack."""
+        if not self.model.formulas:
+            return {(self.unidentified, self.k, ""): np.arange(len(subjects))}
+        groups, coverage, shortfall = defaultdict(list), self.coverage, self.coverage.shortfall
+        for row, i in enumerate(subjects):
+            unidentified = tuple(dict.fromkeys([*self.unidentified, *coverage.open[i]]))
+            absent = dict.fromkeys(coverage.absent[i] if coverage.open[i] else ())
+            note = "".join(f"; no trials with {level}" for level in absent)
+            groups[unidentified, max(self.k - int(shortfall[i]), 0), note].append(row)
+        return {key: np.array(rows) for key, rows in groups.items()}
 
     def _weigh(self, results: Columns) -> None:
         """Add what a fit with priors reports beside its value, the negative log posterior."""

@@ -13,7 +13,7 @@ def restrained_by_user(slot: Slot, kind: Kind) -> bool:
 
     This is the only place that decides it. Such a direction is never pinned.
     """
-    if slot.prior is not None:
+    if slot.prior is not None or slot.of_formula:
         return True
     return slot.bounds != slot.parameter.domain and not _unhindered(slot.bounds, kind)
 

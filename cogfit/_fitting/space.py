@@ -106,6 +106,7 @@ def _units(slot: Slot, data: Dataset, variance_scale: float) -> tuple[float, flo
 def _axis(slot: Slot, centre: float, scale: float, natural: bool) -> Axis:
     if natural or slot.parameter.integer:
         return Axis(slot, resolve("identity", Transform), slot.parameter.domain, 0.0, 1.0)
+    scale /= slot.covariate_size
     # A declared transform spans the domain and the user's bounds become walls, which a search
     # can reach exactly. One that the user chose spans the bounds.
     transform = slot.transform or default_transform(slot)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from cogfit._data.dataset import Dataset
 from cogfit._data.read import read
+from cogfit._engine.covariates import coded
 from cogfit._fitting.estimate import estimate
 from cogfit._fitting.execution import Execution
 from cogfit._fitting.redundancy import Direction
@@ -23,7 +24,7 @@ from cogfit._inference.provenance import (
     present,
     provenance_of,
 )
-from cogfit._inference.trials import trial_table
+from cogfit._inference.trials import condition_table, trial_table
 from cogfit._interfaces.display import Summarised, Summary
 from cogfit._interfaces.files import FilePath
 from cogfit._interfaces.optimizer import Optimizer
@@ -36,7 +37,8 @@ class Fit(Summarised):
 
     Attributes:
         table: By subject: each parameter, nll, k, n, aic, bic, status, and how many of the
-            `starts` searches were `hits` on the best value.
+            `starts` searches were `hits` on the best value. With priors, also log_posterior and
+            log_evidence; with formulas, their coefficients and each condition's value.
         name: The model's name.
         estimated: The parameters that were searched over.
         directions: The ways in which the parameters that the user left free are redundant.
@@ -97,6 +99,13 @@ class Fit(Summarised):
         """The input rows, with each trial's probabilities, beliefs and regressors beside them."""
         return trial_table(self.model, self.data, self.table)
 
+    def conditions(self) -> pd.DataFrame:
+        """By subject, parameter and condition: the value of each parameter that has a formula.
+
+        It is on the natural scale, with covariates at 0; NaN where someone lacks the condition.
+        """
+        return condition_table(self.model, self.data, self.table)
+
     def intervals(
         self, method: str = "profile", level: float = 0.95, **options: Any
     ) -> pd.DataFrame:
@@ -138,7 +147,7 @@ def fit(
     checkpoint: FilePath | None = None,
     progress: bool | None = None,
 ) -> Fit:
-    """Find each participant's maximum-likelihood parameters.
+    """Find each participant's maximum-likelihood parameters; with priors, the posterior mode.
 
     Args:
         model: A `Model` or a name such as "kalman+softmax".
@@ -152,6 +161,7 @@ def fit(
         progress: Whether to show a progress bar. By default, in a terminal or a notebook.
     """
     model, dataset = as_model(model), read(data)
+    model = coded(model, dataset)
     chosen, seed = choose_optimizer(optimizer, starts), whole_number("seed", seed)
     found = estimate(model, dataset, chosen, seed, pin, Execution(executor, checkpoint, progress))
     return Fit(

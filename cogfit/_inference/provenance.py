@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from cogfit._data.dataset import Dataset
+from cogfit._engine.covariates import coded
 from cogfit._fitting.digests import input_digests
 from cogfit._interfaces.errors import CogfitError
 from cogfit._interfaces.files import StorageError
@@ -24,6 +25,7 @@ MODEL_SETTINGS: dict[str, Callable[[Model], Any]] = {
     "bounds": lambda model: {name: list(ends) for name, ends in model.bounds.items()},
     "transforms": lambda model: {name: str(each) for name, each in model.transforms.items()},
     "priors": lambda model: {key: str(each) for key, each in model.priors.items()},
+    "formulas": lambda model: dict(model.formulas),
 }
 
 
@@ -57,6 +59,7 @@ class Provenance:
             choices, `trials` all that `read` understood, and `inputs` that and the extra
             columns that the model reads.
         ignores_feedback: Whether the data show outcomes that the learner does not use.
+        codings: By parameter, the levels, centres and columns of its formula.
     """
 
     model: str
@@ -71,9 +74,11 @@ class Provenance:
     reward_scale: float
     participants: pd.DataFrame
     ignores_feedback: bool
+    codings: dict[str, Any] = attrs.field(factory=dict)
 
 
 def provenance_of(model: Model, data: Dataset, optimizer: Plugin | str) -> Provenance:
+    model = coded(model, data)
     return Provenance(
         model=model.name,
         settings=settings_of(model),
@@ -95,6 +100,7 @@ def provenance_of(model: Model, data: Dataset, optimizer: Plugin | str) -> Prove
             index=data.subjects,
         ),
         ignores_feedback=ignores_feedback(model, data),
+        codings={name: attrs.asdict(coding) for name, coding in model.codings.items()},
     )
 
 

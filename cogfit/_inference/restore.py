@@ -14,6 +14,7 @@ from cogfit._fitting.loglik import loglik
 from cogfit._inference.provenance import Missing, Provenance, settings_of
 from cogfit._interfaces.errors import CogfitError, DataError, ModelError
 from cogfit._interfaces.optimizer import Optimizer
+from cogfit._model.coding import Coding
 from cogfit._model.model import Model, as_model
 from cogfit._registry.names import resolve
 
@@ -26,17 +27,20 @@ def restore(
 ) -> tuple[Model | Missing, Dataset | Missing]:
     """The model and the data, each from what the user gave to `load`, if anything."""
     restored = _built_model(saved) if model is None else _given_model(saved, as_model(model))
+    if isinstance(restored, Model):
+        codings = {name: Coding.from_saved(each) for name, each in saved.codings.items()}
+        restored = restored.with_codings(codings)
     if data is None:
         return restored, Missing(
             "This needs the data, which a saved result does not hold. "
             f"Give them as cogfit.load(path, data=...). {_how_read(saved)}"
         )
     dataset = _given_data(saved, data)
-    if isinstance(restored, Model) and restored.columns:
+    if isinstance(restored, Model) and (columns := restored.columns + restored.covariates):
         _refuse_differences(
             saved,
             input_digests(restored, dataset) != saved.participants["inputs"],
-            f"values in the columns {list_labels(restored.columns)}",
+            f"values in the columns {list_labels(columns)}",
         )
     return restored, dataset
 

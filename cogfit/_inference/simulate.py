@@ -8,6 +8,7 @@ import pandas as pd
 
 from cogfit._data.build import build_dataset
 from cogfit._data.dataset import Dataset
+from cogfit._engine.covariates import coded
 from cogfit._engine.simulate import Plan, Played, play
 from cogfit._fitting.solve import whole_number
 from cogfit._inference.fit import Fit
@@ -59,13 +60,13 @@ def numbered(count: Any) -> pd.Index:
 def layout_for(model: Model, plan: Plan, options: Sequence[Hashable] = ()) -> Layout:
     """The model's parameters in a plan, once the plan is known to have what the model reads."""
     if plan.task is not None:
-        for name in model.columns:
+        for name in (*model.columns, *model.covariates):
             if name not in plan.design.frame.columns:
                 raise ModelError(
                     f"{model.name} reads the column {name!r}, which the task {plan.task.name} "
                     "lacks. Use a task whose schedule has it among its `columns`."
                 )
-    return Layout(model, options or plan.design.options)
+    return Layout(coded(model, plan.design), options or plan.design.options)
 
 
 def run(layout: Layout, plan: Plan, theta: Floats, seed: int, first: int = 0) -> Played:

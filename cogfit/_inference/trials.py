@@ -8,7 +8,11 @@ import pandas as pd
 
 from cogfit._data.dataset import Dataset
 from cogfit._engine.dispatch import likelihood_of
+from cogfit._engine.rows import design_columns
+from cogfit._fitting.coverage import Coverage
 from cogfit._interfaces.arrays import Floats
+from cogfit._interfaces.errors import ModelError
+from cogfit._model.layout import Layout
 from cogfit._model.model import Model
 
 
@@ -20,10 +24,31 @@ def trial_arrays(
     theta = likelihood.layout.theta(params, data.subjects)
     unfitted = np.repeat(np.isnan(theta).any(axis=1), data.lengths)
     arrays = {name: values.astype(float) for name, values in likelihood.trials(theta).items()}
+    if model.formulas:
+        layout, columns = likelihood.layout, design_columns(likelihood.model, data)
+        each = layout.values(list(np.repeat(theta, data.lengths, axis=0).T), columns, np)
+        for name, values in zip(model.parameters, each, strict=True):
+            if name in model.formulas:
+                if name in arrays:  # a regressor of the same name
+                    arrays[f"{model.agent.learner.name}.{name}"] = arrays.pop(name)
+                arrays[name] = values
     for values in arrays.values():
         values[unfitted] = np.nan
     of_target = arrays["log_p"][np.arange(len(data.target)), data.target]
     return {"loglik": np.where(data.scored, of_target, np.nan), **arrays}
+
+
+def condition_table(model: Model, data: Dataset, params: pd.DataFrame) -> pd.DataFrame:
+    layout = Layout(model, data.options)
+    values = Coverage(layout, data).conditions(layout.theta(params, data.subjects))
+    if not values:
+        raise ModelError(
+            f"No parameter of {model.name} varies by condition. Give it a formula, as in "
+            "Model(..., formulas={'learning_rate': '~ condition'})."
+        )
+    keys = [(subject, *key) for subject in data.subjects for key in values]
+    index = pd.MultiIndex.from_tuples(keys, names=["subject", "parameter", "condition"])
+    return pd.DataFrame({"estimate": np.column_stack(list(values.values())).ravel()}, index=index)
 
 
 def trial_table(

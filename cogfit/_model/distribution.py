@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+import itertools
 import math
 import warnings
 from typing import Any
@@ -71,7 +72,7 @@ class Distribution:
         with warnings.catch_warnings(action="ignore"):
             pieces = [
                 quad(lambda z: np.exp(self.log_density(np.array([z]))[0]), *ends, full_output=True)
-                for ends in zip(cuts, cuts[1:], strict=False)
+                for ends in itertools.pairwise(cuts)
             ]
         total, error = np.sum([piece[:2] for piece in pieces], axis=0)
         diverges = any(piece[0] < 0 for piece in pieces) or not error < 1e-4 * total

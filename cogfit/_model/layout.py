@@ -13,8 +13,9 @@ from cogfit._interfaces.parameter import Parameter
 from cogfit._interfaces.plugin import ModelPart
 from cogfit._interfaces.transform import Transform
 from cogfit._interfaces.trial import Params
-from cogfit._model.model import Model, declaration
+from cogfit._model.model import Model
 from cogfit._model.prior import Prior, prior_of, split_key
+from cogfit._model.regression import Regression
 from cogfit._model.scales import Scale
 
 
@@ -30,6 +31,9 @@ class Slot:
     bounded: bool  # whether the user gave those bounds
     transform: Transform | None  # the user's choice, if any
     prior: Prior | None = None
+    of_formula: bool = False
+    covariate_size: float = 1.0  # an effect is as much smaller as its covariate is larger
+    link_ends: tuple[float, float] | None = None  # a value beyond them has no meaning
 
 
 class Layout:
@@ -38,6 +42,14 @@ class Layout:
     def __init__(self, model: Model, options: Sequence[Hashable]) -> None:
         self.model = model
         self.options = tuple(options)
+        if model.formulas and not model.codings:
+            raise ModelError(
+                "The coefficients of formulas depend on the data. Fit the model first, and use "
+                "fit.model here."
+            )
+        self.regressions = model.regressions
+        #: The columns of the formulas' designs, which each trial must bring.
+        self.design_keys = [key for each in self.regressions.values() for key in each.keys]
         self.slots = tuple(map(self._with_prior, self._slots()) if model.priors else self._slots())
         self.names = tuple(slot.name for slot in self.slots)
         self._check_names([*model.fixed, *model.bounds, *model.transforms])
@@ -46,17 +58,39 @@ class Layout:
     def _slots(self) -> Iterator[Slot]:
         model = self.model
         for group, parameter in model.parameters.items():
+            if group in self.regressions:
+                yield from self._coefficients(self.regressions[group])
+                continue
             names = [f"{group}[{o}]" for o in self.options] if parameter.per_option else [group]
-            for name in names:
-                yield Slot(
-                    name,
-                    group,
-                    parameter,
-                    model.fixed.get(name, model.fixed.get(group)),
-                    model.bounds.get(name, model.bounds.get(group, parameter.domain)),
-                    name in model.bounds or group in model.bounds,
-                    model.transforms.get(name, model.transforms.get(group)),
-                )
+            yield from (self._slot(name, group, parameter) for name in names)
+
+    def _slot(self, name: str, group: str, parameter: Parameter) -> Slot:
+        model = self.model
+        return Slot(
+            name,
+            group,
+            parameter,
+            model.fixed.get(name, model.fixed.get(group)),
+            model.bounds.get(name, model.bounds.get(group, parameter.domain)),
+            name in model.bounds or group in model.bounds,
+            model.transforms.get(name, model.transforms.get(group)),
+        )
+
+    def _coefficients(self, regression: Regression) -> Iterator[Slot]:
+        """What is said of the parameter holds for its conditions' values, not for its effects."""
+        link = regression.link
+        for name, column in zip(regression.names, regression.coding.columns, strict=True):
+            group = regression.name if column.natural else name
+            slot = self._slot(name, group, regression.declaration(column))
+            slot = attrs.evolve(slot, of_formula=True, covariate_size=column.size)
+            if column.natural and regression.has_effects and link.ends != slot.parameter.domain:
+                bounds = max(slot.bounds[0], link.ends[0]), min(slot.bounds[1], link.ends[1])
+                if not bounds[0] < bounds[1]:
+                    raise ModelError(f"The bounds of {name} lie outside those of {group}.")
+                spanning = Scale.spanning(bounds, link.transform).transform
+                slot = attrs.evolve(slot, bounds=bounds, transform=spanning, link_ends=link.ends)
+                check_values(slot, np.array([] if slot.fixed is None else [slot.fixed]))
+            yield slot
 
     def _with_prior(self, slot: Slot) -> Slot:
         keys = {split_key(key)[1]: key for key in self.model.priors}
@@ -72,7 +106,11 @@ class Layout:
     def _check_names(self, names: Sequence[str]) -> None:
         for name in names:
             if name not in self.names and name not in self.model.parameters:
-                declaration(self.model.parameters, name)
+                if not self.model.declaration(name).per_option:
+                    raise ModelError(
+                        f"{name} is no coefficient of the model's formulas. They are: "
+                        f"{', '.join(slot.name for slot in self.slots if slot.of_formula)}."
+                    )
                 raise ModelError(f"{name} names no option of the data. {suggest(name, self.names)}")
 
     def position(self, name: str) -> int:
@@ -89,10 +127,16 @@ class Layout:
     def values(self, theta: Sequence[Array], columns: Mapping[str, Array], xp: Any) -> list[Array]:
         """Each declared parameter's value on a trial with these column values."""
         numbers = iter(theta)
-        return [
-            xp.stack([next(numbers) for _ in self.options]) if p.per_option else next(numbers)
-            for p in self.model.parameters.values()
-        ]
+
+        def value(name: str, parameter: Parameter) -> Array:
+            if regression := self.regressions.get(name):
+                coefficients = [next(numbers) for _ in regression.coding.columns]
+                return regression.value(coefficients, columns, xp)
+            if parameter.per_option:
+                return xp.stack([next(numbers) for _ in self.options])
+            return next(numbers)
+
+        return [value(name, parameter) for name, parameter in self.model.parameters.items()]
 
     def params(
         self, theta: Sequence[Array], columns: Mapping[str, Array], xp: Any
@@ -148,7 +192,7 @@ class Layout:
 
 
 def check_values(slot: Slot, values: Floats) -> None:
-    lower, upper = slot.parameter.domain
+    lower, upper = slot.link_ends or slot.parameter.domain
     if (outside := values[(values < lower) | (values > upper)]).size:
         raise ModelError(f"{slot.name} must be within [{lower:g}, {upper:g}], not {outside[0]:g}.")
     if slot.parameter.integer and (values % 1).any():

@@ -1,7 +1,6 @@
 """A model: its equations, and what the user says of its parameters."""
 
 import copy
-import math
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
@@ -11,13 +10,19 @@ import pandas as pd
 
 from cogfit._interfaces.choice_rule import ChoiceRule
 from cogfit._interfaces.display import Summarised, Summary
-from cogfit._interfaces.errors import ModelError, PluginError, suggest
+from cogfit._interfaces.errors import ModelError, PluginError
 from cogfit._interfaces.learner import Learner
 from cogfit._interfaces.parameter import Parameter
 from cogfit._interfaces.plugin import ModelPart
 from cogfit._interfaces.transform import Transform
+from cogfit._model.coding import Coding
 from cogfit._model.distribution import Distribution, as_distribution
+from cogfit._model.factor import factor_of
+from cogfit._model.formula import factors_of, terms_of
 from cogfit._model.prior import prior_of, split_key
+from cogfit._model.regression import Regression, link_of
+from cogfit._model.settings import checked_bounds, declaration, fixed_value, formula_for, group_of
+from cogfit._model.wording import describe
 from cogfit._registry.names import resolve, resolve_pair
 
 #: Columns of result tables. A parameter with one of these names is qualified.
@@ -75,7 +80,7 @@ class LikelihoodFunction(ModelPart):
 
 @attrs.frozen(init=False, repr=False, unsafe_hash=False)
 class Model(Summarised):
-    """A learner and a choice rule, with any parameters fixed, bounded or transformed.
+    """A learner and a choice rule, with what is known or assumed of the parameters.
 
     Args:
         model: A name such as "kalman+softmax", or a learner when `choice_rule` is given.
@@ -86,6 +91,9 @@ class Model(Summarised):
         priors: Distributions, as SciPy objects or as text such as "beta(1.1, 1.1)". A key such
             as "log(inverse_temperature)" puts one on that scale. The density is that of the
             quantity named, with no Jacobian, and a fit finds the posterior mode on that scale.
+        formulas: How parameters vary within a participant, as in {"learning_rate": "~ visit"}.
+            `"learning_rate[A]"` then names a condition's value, and
+            `"learning_rate:visit[T.B]"` an effect, on the scale of the parameter's transform.
 
     All values are on the natural scale. `"bias[left]"` names one option's value of a parameter
     that has one for each, and `"bias"` names them all.
@@ -96,6 +104,9 @@ class Model(Summarised):
     bounds: Mapping[str, tuple[float, float]]
     transforms: Mapping[str, Transform]
     priors: Mapping[str, Distribution]
+    formulas: Mapping[str, str]
+    #: What the formulas have learned from data: levels and centres. `fit.model` has them.
+    codings: Mapping[str, Coding]
     #: The declarations in order, by name. A name that would clash is written `plugin.name`.
     parameters: Mapping[str, Parameter] = attrs.field(eq=False)
 
@@ -108,25 +119,36 @@ class Model(Summarised):
         bounds: Mapping[str, Sequence[float | None]] | None = None,
         transforms: Mapping[str, Transform | str] | None = None,
         priors: Mapping[str, Any] | None = None,
+        formulas: Mapping[str, str] | None = None,
     ) -> None:
         equations = _equations(model, choice_rule)
         parameters = _named_parameters(equations.parts)
+        varying: dict[str, str] = {}
 
         def checked(given: Mapping[str, Any] | None, check: Callable[..., Any]) -> dict[str, Any]:
             return {
-                name: check(name, declaration(parameters, name), value)
-                for name, value in dict({} if given is None else given).items()
+                name: check(name, declaration(parameters, name, varying), value)
+                for name, value in _by_name(given).items()
             }
 
+        if formulas and isinstance(equations, LikelihoodFunction):
+            raise ModelError(
+                f"{equations} is a function of whole participants, so it cannot take formulas. "
+                "Give it a parameter for each condition, or write it as a Learner and a ChoiceRule."
+            )
+        varying = checked(formulas, formula_for)
         self.__attrs_init__(  # type: ignore[attr-defined]
             equations,
-            checked(fixed, _fixed_value),
-            checked(bounds, _bounds),
+            checked(fixed, fixed_value),
+            checked(bounds, checked_bounds),
             checked(transforms, lambda name, parameter, value: resolve(value, Transform)),
-            {key: as_distribution(key, value) for key, value in dict(priors or {}).items()},
+            {key: as_distribution(key, value) for key, value in _by_name(priors).items()},
+            varying,
+            {},
             parameters,
         )
         self._check_priors()
+        self._check_varying(self.fixed)
         for name in self.fixed.keys() & self.bounds.keys():
             if not self.bounds[name][0] <= self.fixed[name] <= self.bounds[name][1]:
                 raise ModelError(
@@ -134,10 +156,17 @@ class Model(Summarised):
                     f"{self.bounds[name]}."
                 )
 
+    def _check_varying(self, fixed: Mapping[str, float]) -> None:
+        for name in fixed.keys() & self.formulas.keys():
+            raise ModelError(
+                f"{name} has a formula, so it has no one value to fix. Fix its coefficients, "
+                "which a fit's table names, or leave out the formula."
+            )
+
     def _check_priors(self) -> None:
         names = [split_key(key)[1] for key in self.priors]
         for name, (key, distribution) in zip(names, self.priors.items(), strict=True):
-            parameter, group = declaration(self.parameters, name), name.partition("[")[0]
+            parameter, group = self.declaration(name), group_of(name)
             if name in self.fixed or group in self.fixed:
                 raise ModelError(f"{name} is fixed, so it can have no prior. Leave out either.")
             if names.count(name) > 1:
@@ -160,16 +189,31 @@ class Model(Summarised):
 
     def fix(self, values: Mapping[str, float]) -> Self:
         """This model with further parameters fixed, which lose any priors."""
-        fixed = {n: _fixed_value(n, declaration(self.parameters, n), v) for n, v in values.items()}
+        fixed = {n: fixed_value(n, self.declaration(n), v) for n, v in values.items()}
+        self._check_varying(fixed)
         model = copy.copy(self)
         object.__setattr__(model, "fixed", {**self.fixed, **fixed})
         priors = {
             key: prior
             for key, prior in self.priors.items()
-            if not {(name := split_key(key)[1]), name.partition("[")[0]} & fixed.keys()
+            if not {(name := split_key(key)[1]), group_of(name)} & fixed.keys()
         }
         object.__setattr__(model, "priors", priors)
         return model
+
+    def with_codings(self, codings: Mapping[str, Coding]) -> Self:
+        """This model with the levels and centres of its formulas settled."""
+        model = copy.copy(self)
+        object.__setattr__(model, "codings", dict(codings))
+        return model
+
+    def declaration(self, name: str) -> Parameter:
+        """The parameter that a name, an option's value or a coefficient stands for."""
+        for regression in self.regressions.values():
+            if name in regression.names:
+                column = regression.coding.columns[regression.names.index(name)]
+                return regression.declaration(column)
+        return declaration(self.parameters, name, self.formulas)
 
     @property
     def name(self) -> str:
@@ -196,6 +240,12 @@ class Model(Summarised):
         return tuple(dict.fromkeys(name for part in self.parts for name in part.columns))
 
     @property
+    def covariates(self) -> tuple[str, ...]:
+        """The columns of the data that the formulas read."""
+        factors = [each for text in self.formulas.values() for each in factors_of(terms_of(text))]
+        return tuple(dict.fromkeys(name for each in factors for name in factor_of(each).columns))
+
+    @property
     def differentiable(self) -> bool:
         return all(part.differentiable for part in self.parts)
 
@@ -203,33 +253,32 @@ class Model(Summarised):
     def compiled(self) -> bool:
         return all(part.compiled for part in self.parts)
 
+    @property
+    def regressions(self) -> dict[str, Regression]:
+        """By parameter, each formula that has met its data."""
+        found = {}
+        for name, coding in self.codings.items():
+            parameter = self.parameters[name]
+            bounds = self.bounds.get(name, parameter.domain)
+            link = link_of(parameter, bounds, self.transforms.get(name))
+            found[name] = Regression(name, parameter, coding, link)
+        return found
+
     def summary(self) -> Summary:
-        rows = {
-            name: {
-                "lower": self.bounds.get(name, parameter.domain)[0],
-                "upper": self.bounds.get(name, parameter.domain)[1],
-                "fixed": self.fixed.get(name, math.nan),
-                "meaning": parameter.doc,
-            }
-            for name, parameter in self.parameters.items()
-        }
-        return Summary(
-            f"Model {self.name}", (), {"Parameters": pd.DataFrame.from_dict(rows, "index")}
-        )
+        return describe(self)
 
 
 def as_model(model: Model | str) -> Model:
     return model if isinstance(model, Model) else Model(model)
 
 
-def declaration(parameters: Mapping[str, Parameter], name: str) -> Parameter:
-    """The declaration behind `name` or `name[option]`."""
-    base, bracket, _ = str(name).partition("[")
-    if base in parameters and (not bracket or parameters[base].per_option):
-        return parameters[base]
-    if qualified := [known for known in parameters if known.endswith(f".{base}")]:
-        raise ModelError(f"In this model {base} must be written {' or '.join(qualified)}.")
-    raise ModelError(f"The model has no parameter {name!r}. {suggest(name, parameters)}")
+def _by_name(given: Any) -> dict[str, Any]:
+    try:
+        return dict({} if given is None else given)
+    except (TypeError, ValueError):
+        raise ModelError(
+            f"Give a model's settings as dicts by parameter, {{'name': ...}}, not {given!r}."
+        ) from None
 
 
 def _equations(model: Any, choice_rule: Any) -> Agent | LikelihoodFunction:
@@ -263,36 +312,3 @@ def _named_parameters(parts: Sequence[ModelPart]) -> dict[str, Parameter]:
             clashes = uses[parameter.name] > 1 or parameter.name in RESERVED
             named[f"{owner}.{parameter.name}" if clashes else parameter.name] = parameter
     return named
-
-
-def _number(name: str, value: Any) -> float:
-    try:
-        return float(value)
-    except (TypeError, ValueError):
-        raise ModelError(f"{name} needs a number, not {value!r}.") from None
-
-
-def _fixed_value(name: str, parameter: Parameter, value: Any) -> float:
-    number, (lower, upper) = _number(name, value), parameter.domain
-    if not (lower <= number <= upper and math.isfinite(number)):
-        raise ModelError(f"{name} must be finite and within [{lower:g}, {upper:g}], not {value}.")
-    if parameter.integer and not number.is_integer():
-        raise ModelError(f"{name} must be a whole number, not {value}.")
-    return number
-
-
-def _bounds(name: str, parameter: Parameter, ends: Any) -> tuple[float, float]:
-    if not pd.api.types.is_list_like(ends) or len(ends) != 2:
-        raise ModelError(f"The bounds of {name} must be (lower, upper), not {ends!r}.")
-    lower, upper = (
-        limit if end is None else _number(name, end)
-        for end, limit in zip(ends, parameter.domain, strict=True)
-    )
-    if not lower < upper:
-        raise ModelError(
-            f"The lower bound of {name} must be below the upper, not {ends!r}. "
-            "To hold it at one value, use fixed=."
-        )
-    if lower < parameter.domain[0] or upper > parameter.domain[1]:
-        raise ModelError(f"The bounds {ends!r} of {name} go outside its domain {parameter.domain}.")
-    return lower, upper

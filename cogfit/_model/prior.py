@@ -20,7 +20,7 @@ STEP = 1e-4
 
 
 def split_key(key: str) -> tuple[str, str]:
-    """The transform and the parameter that `log(inverse_temperature)` or a plain name stands for."""
+    """The transform and the parameter in `log(inverse_temperature)` or in a plain name."""
     match = re.fullmatch(r"(\w+)\((.+)\)", str(key).strip())
     return (match[1], match[2].strip()) if match else ("identity", key)
 

@@ -1,0 +1,70 @@
+"""What each participant's own trials can say of the formulas' coefficients.
+
+Someone who missed a visit has fewer coefficients to estimate than the others.
+"""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from cogfit._data.dataset import NO_CHOICE, Dataset
+from cogfit._engine.covariates import factor_values
+from cogfit._interfaces.arrays import Bools, Floats, Ints
+from cogfit._model.factor import factor_of
+from cogfit._model.layout import Layout
+from cogfit._model.regression import Regression
+
+INVOLVED = 1e-6
+
+
+class Coverage:
+    """Each attribute has one entry a participant. Coefficients that are `idle` are left out."""
+
+    def __init__(self, layout: Layout, data: Dataset, idle: Collection[str] = ()) -> None:
+        self._layout, self._data, count = layout, data, len(data.subjects)
+        #: The coefficients that the trials leave open, and the levels that they lack.
+        self.open: list[list[str]] = [[] for _ in range(count)]
+        self.absent: list[list[str]] = [[] for _ in range(count)]
+        self._ranks = np.zeros(count, dtype=np.int64)
+        self._known: dict[tuple[str, str], Bools] = {}
+        free = {layout.names[i] for i in layout.free}
+        for regression in layout.regressions.values():
+            names = regression.names
+            self._add(regression, np.isin(names, list(free)), np.isin(names, list(idle)))
+
+    @property
+    def shortfall(self) -> Ints:
+        """How many fewer combinations of coefficients each determines than the best-off."""
+        return np.where(self._data.n_scored > 0, self._ranks.max() - self._ranks, 0)
+
+    def conditions(self, theta: Floats) -> dict[tuple[str, str], Floats]:
+        """By parameter and condition, each participant's value; NaN if the trials leave it open."""
+        found = {}
+        for name, regression in self._layout.regressions.items():
+            coefficients = theta[:, list(map(self._layout.position, regression.names))]
+            for label, values in regression.by_condition(coefficients).items():
+                found[name, label] = np.where(self._known[name, label], values, np.nan)
+        return found
+
+    def _add(self, regression: Regression, free: Bools, idle: Bools) -> None:
+        data, coding, names = self._data, regression.coding, np.array(regression.names)[free]
+        values, conditions = factor_values(regression.name, coding, data), coding.conditions()
+        sizes = np.array([column.size for column in coding.columns])[free]
+        design = coding.matrix(values)[free].T / sizes
+        cells = np.reshape(list(conditions.values()), (-1, len(free)))[:, free] / sizes
+        known = np.ones((len(data.subjects), len(cells)), dtype=bool)
+        for i, trials in enumerate(np.split(np.arange(len(design)), data.offsets[1:-1])):
+            trials = trials[data.choice[trials] != NO_CHOICE]
+            null = _null_space(design[trials])
+            self.open[i] += names[(np.abs(null) > INVOLVED).any(axis=1)].tolist()
+            self._ranks[i] -= _null_space(design[trials][:, ~idle[free]]).shape[1]
+            known[i] = (np.abs(cells @ null) <= INVOLVED).all(axis=1)
+            for factor, levels in coding.levels.items():
+                lacking = np.setdiff1d(np.arange(len(levels)), values[factor][trials])
+                self.absent[i] += [f"{factor_of(factor)} {levels[j]}" for j in lacking]
+        self._known |= zip(((regression.name, label) for label in conditions), known.T, strict=True)
+
+
+def _null_space(design: Floats) -> Floats:
+    eigenvalues, vectors = np.linalg.eigh(design.T @ design)
+    return vectors[:, eigenvalues <= 1e-13 * eigenvalues.max(initial=0)]
