@@ -31,7 +31,7 @@ _CPU_OPTIONS = {
 }
 # XLA aborts the process on what it cannot put in one function, so only these releases and these
 # operations are asked for that. Anything else compiles the ordinary way, at about half the speed.
-_TESTED_RELEASES = ("0.10.",)
+_TESTED_RELEASES = ("0.10.", "0.11.", "0.12.")
 _PLAIN_OPERATIONS = frozenset(
     "abs add and bitcast_convert broadcast_in_dim ceil clamp compare concatenate constant "  # noqa: SIM905
     "convert cosine divide dynamic_slice dynamic_update_slice exponential exponential_minus_one "

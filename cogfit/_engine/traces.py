@@ -23,7 +23,7 @@ _traces: dict[Hashable, tuple[list[Any], TracedSystem]] = {}
 def traced_scoring(step: Step, rows: Rows) -> TracedSystem:
     model = step.layout.model
     installed = {entry.plugin for entry in registry().entries if entry.package != BY_HAND}
-    if getattr(model, "formulas", None) or not all(_is_settled(p, installed) for p in model.parts):
+    if model.formulas or not all(_is_settled(p, installed) for p in model.parts):
         return TracedSystem(step, scoring(step), rows)
     key = model.equations, repr(step.layout.options), step.design, tuple(rows)
     code, (before, traced) = _code_behind(model), _traces.get(key, ([], None))
