@@ -1,13 +1,15 @@
 """Testing a model against itself with some parameters held at null values."""
 
+import contextlib
 import math
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import attrs
 import numpy as np
 import pandas as pd
 
+from cogfit._fitting.progress import Bar, is_interactive
 from cogfit._fitting.solve import whole_number
 from cogfit._inference.comparison.bms import counted
 from cogfit._inference.comparison.corrections import CORRECTIONS, LEVEL, adjust, correction_named
@@ -27,8 +29,6 @@ from cogfit._model.model import Agent
 METHODS = ("auto", "asymptotic", "bootstrap")
 #: The default limit on replicates lies between these, where the correction can reject.
 DEFAULT_REPLICATES, MAX_REPLICATES = (199, 1_999), 1_000_000
-#: Replicates of a participant who needs them only for the group's test.
-FOR_GROUP = 39
 
 
 @attrs.frozen(eq=False, repr=False, kw_only=True)
@@ -43,6 +43,7 @@ class LikelihoodRatio(Summarised):
         p: The group's p value.
         method: How that was found.
         null_fit: The fit of the null model.
+        null_statistics: By subject, the replicates' statistics as the group's test used them.
         improved: Participants for whom the test found a better optimum than the given fit's.
     """
 
@@ -54,6 +55,7 @@ class LikelihoodRatio(Summarised):
     hypothesis: str
     correction: str
     null_fit: Fit
+    null_statistics: Mapping[Hashable, Floats]
     improved: pd.Index
 
     def summary(self) -> Summary:
@@ -99,6 +101,7 @@ def likelihood_ratio_test(
     replicates: int | None = None,
     task: Any = None,
     seed: int | None = None,
+    progress: bool | None = None,
 ) -> LikelihoodRatio:
     """Test whether parameters differ from given values.
 
@@ -108,10 +111,12 @@ def likelihood_ratio_test(
         method: "auto" takes chi-square, or its mixture on a boundary, where theory allows, and
             otherwise a parametric bootstrap. "asymptotic" and "bootstrap" apply one to everyone.
         correction: For testing many participants: "holm", "bh", "bonferroni" or None.
-        replicates: The most for one participant. Drawing stops once a p value is plainly large.
-        task: A task for the replicates to take part in. By default, each choice is redrawn
-            given the participant's real history.
+        replicates: How many for each participant. By default drawing stops once a p value is
+            plainly large, or else when it could be small enough to survive the correction.
+        task: A task for the replicates to take part in. By default they take the participant's
+            place, and an unseen payoff is drawn from that option's seen ones nearest in time.
         seed: Of the replicates. By default the fit's.
+        progress: As in `fit`.
     """
     if not isinstance(fit, Fit):
         raise ModelError(f"Give a result of cogfit.fit, not a {type(fit).__name__}.")
@@ -121,15 +126,18 @@ def likelihood_ratio_test(
     hypothesis, correction = Hypothesis.of(fit, null), correction_named(correction)
     if replicates is None:
         tests = 1 if correction == "none" else len(fit.table)
-        replicates = int(np.clip(math.ceil(tests / LEVEL), *DEFAULT_REPLICATES))
-    most = whole_number("replicates", replicates, 19, MAX_REPLICATES)
+        counts = FIRST, int(np.clip(math.ceil(tests / LEVEL), *DEFAULT_REPLICATES))
+    else:
+        counts = (whole_number("replicates", replicates, 19, MAX_REPLICATES),) * 2
     seed = fit.seed if seed is None else whole_number("seed", seed)
     task = None if task is None else as_task(task)
     if method == "bootstrap":
         _ = fit.model.agent  # which refuses a function, and says why
 
     values = {slot.name: slot.fixed or 0.0 for slot in hypothesis.slots}
-    null_fit = fit_model(fit.model.fix(values), fit.data, optimizer=fit.optimizer, seed=fit.seed)
+    null_fit = fit_model(
+        fit.model.fix(values), fit.data, optimizer=fit.optimizer, seed=fit.seed, progress=progress
+    )
     if (df := int(fit.table["k"].iloc[0] - null_fit.table["k"].iloc[0])) < 1:
         raise ModelError(
             f"{hypothesis} cannot be tested, since it does not restrict the model: "
@@ -144,21 +152,24 @@ def likelihood_ratio_test(
     p, used = asymptotic_p(observed, df, mixture), np.zeros(len(who), dtype=int)
     group, by = asymptotic_p(observed.sum(keepdims=True), df, mixture, len(who))[0], known
 
+    drawn: dict[int, Floats] = {}
     if not isinstance(fit.model.equations, Agent):
         p[simulated], group = np.nan, np.nan if simulated.any() else group
     elif simulated.any() or (method == "auto" and len(who) > 1):
         # Chi-square's small bias adds up over participants, so a group is always simulated.
-        bootstrap, by = NullBootstrap(fit, null_fit, theta, seed, task), "bootstrap"
-        drawn: dict[int, Floats] = {}
-        if (rows := np.flatnonzero(simulated)).size:
-            first = bootstrap.draw(who[rows], min(FIRST, most))
-            p[rows], used[rows] = bootstrap.p_values(who[rows], observed[rows], first, most)
-            drawn |= zip(rows.tolist(), first, strict=True)
-        if (rows := np.flatnonzero(~simulated)).size:
-            drawn |= zip(
-                rows.tolist(), bootstrap.draw(who[rows], min(FOR_GROUP, most)), strict=True
-            )
-        in_order = [drawn[i] for i in range(len(who))]
+        with _watched(progress) as bar:
+            bootstrap = NullBootstrap(fit, null_fit, theta, seed, task, bar)
+            if (rows := np.flatnonzero(simulated)).size:
+                first = bootstrap.draw(who[rows], counts[0])
+                p[rows], used[rows] = bootstrap.p_values(
+                    who[rows], observed[rows], first, counts[1]
+                )
+                factor = bootstrap.shrinkage(who[rows], first) if len(who) > 1 else 1
+                drawn |= zip(rows.tolist(), factor * first, strict=True)
+            if (rows := np.flatnonzero(~simulated)).size:
+                first = bootstrap.draw(who[rows], min(FIRST, counts[0]))
+                drawn |= zip(rows.tolist(), first, strict=True)
+        in_order, by = [drawn[i] for i in range(len(who))], "bootstrap"
         group = group_p(observed, in_order, seed) if len(who) > 1 else p[0]
 
     if method != "auto":
@@ -183,8 +194,15 @@ def likelihood_ratio_test(
         hypothesis=str(hypothesis),
         correction=correction,
         null_fit=null_fit,
+        null_statistics={fit.table.index[who[i]]: drawn[i] for i in sorted(drawn)},
         improved=table.index[table["nll"] < fit.table["nll"] - SAME_VALUE],
     )
+
+
+def _watched(progress: bool | None) -> contextlib.AbstractContextManager[Bar | None]:
+    if is_interactive() if progress is None else progress:
+        return contextlib.closing(Bar("replicates", asked=bool(progress)))
+    return contextlib.nullcontext()
 
 
 def _optima(fit: Fit, null_fit: Fit) -> tuple[Ints, Floats, pd.DataFrame]:

@@ -6,16 +6,16 @@ import numpy as np
 
 from cogfit._data.dataset import Dataset
 from cogfit._engine.dispatch import likelihood_of
+from cogfit._fitting.estimate import LENDERS
 from cogfit._fitting.objective import Objective
+from cogfit._fitting.solve import choose_optimizer, solve
 from cogfit._fitting.space import Space
 from cogfit._inference.fit import Fit
-from cogfit._inference.refit import EXACT, ROUGH, hops, scattered, search
+from cogfit._inference.refit import EXACT, ROUGH, hops, search
 from cogfit._interfaces.arrays import Floats, Ints
 from cogfit._interfaces.problems import SAME_VALUE, Solutions
 
 MOST_ROUNDS, ITERATIONS = 4, 40
-#: Further starts for each coordinate of the full model, where the null leaves some without effect.
-SCATTERED = 4
 
 
 class Best(NamedTuple):
@@ -42,7 +42,7 @@ class Nested:
             Objective(each, Space(each.layout, full.data))
             for each in (likelihood, likelihood.fixing(null.model.fix(null.pinned)))
         )
-        self._seed, self._scatter = full.seed, loses_rank(full, null)
+        self._seed, self._estimates = full.seed, full.table[list(likelihood.layout.names)]
 
     def at(self, rows: Ints, full: Floats, null: Floats) -> Best:
         """Known optima, from whole parameter vectors."""
@@ -62,23 +62,25 @@ class Nested:
         lower = self._search(self.null, rows, _nearby(self.null, self.null.space.to_search(null)))
         return Best(self._search(self.full, rows, _nearby(self.full, self._widened(lower))), lower)
 
+    def afresh(self, rows: Ints) -> Solutions:
+        """The full model's optima by the search that real data get, others' optima included."""
+        optimizer, space = choose_optimizer(None, None), self.full.space
+        problems = self.full.problems(rows, self._seed)
+        optima = np.unique(space.to_search(self._estimates.dropna().to_numpy(dtype=float)), axis=0)
+        lent = np.unique(np.linspace(0, len(optima) - 1, LENDERS).round().astype(int))
+        return optimizer.revisit(problems, solve(optimizer, problems, space.box), optima[lent])
+
     def improve(self, rows: Ints, best: Best, exact: bool = False) -> Best:
-        """Restart each model from the other's optimum and far from its own, while that helps."""
+        """Restart each model from the other's optimum, and the null far off, while that helps."""
         (full, null), active = best, np.arange(len(rows))
         tolerance = EXACT if exact else ROUGH
-        for turn in range(MOST_ROUNDS):
+        for _ in range(MOST_ROUNDS):
             before, who = (full.value, null.value), rows[active]
             across = self.null.space.to_search(self.full.space.to_natural(full.x[active]))
             starts = [across[:, None], *_far(self.null, null.x[active])]
             null = null.merge(active, self._search(self.null, who, starts, tolerance))
             across = self._widened(null.take(active))
-            starts = [*_nearby(self.full, across), *_far(self.full, full.x[active])]
-            if self._scatter and not turn:
-                problems = self.full.problems(who, self._seed)
-                spread = scattered(problems, SCATTERED * problems.dimension)
-                # What vanishes under the null could be anywhere; the rest is known roughly.
-                known = np.isin(self.full.space.free, self.null.space.free)
-                starts += [spread, np.where(known, across[:, None], spread)]
+            starts = _nearby(self.full, across)
             full = full.merge(active, self._search(self.full, who, starts, tolerance))
             gain = np.fmax(before[0] - full.value, before[1] - null.value)
             if not (active := np.flatnonzero(gain > 10 * SAME_VALUE)).size:
@@ -97,17 +99,6 @@ class Nested:
             return Solutions(x, problems.value(np.arange(len(x)), x), np.ones(len(x), dtype=bool))
         iterations = ITERATIONS if tolerance == ROUGH else None
         return search(problems, np.hstack(starts), tolerance, iterations)
-
-
-def loses_rank(full: Fit, null: Fit) -> bool:
-    """Whether the null makes parameters redundant that the full model can tell apart."""
-    return bool(vanished(full, null)) or len(null.directions) > len(full.directions)
-
-
-def vanished(full: Fit, null: Fit) -> list[str]:
-    """The parameters that have no effect under the null, and only there."""
-    unused = [[d.anchor for d in fit.directions if d.kind == "unused"] for fit in (full, null)]
-    return [name for name in unused[1] if name not in unused[0]]
 
 
 def _nearby(objective: Objective, u: Floats) -> list[Floats]:

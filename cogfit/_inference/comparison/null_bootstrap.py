@@ -8,17 +8,25 @@ import attrs
 import numpy as np
 import pandas as pd
 
+from cogfit._data.dataset import Dataset
 from cogfit._engine.threads import core_count, finish_on_threads
+from cogfit._fitting.progress import Bar
 from cogfit._inference.comparison.nested import Best, Nested
+from cogfit._inference.comparison.stand_in_task import replays
 from cogfit._inference.fit import Fit
 from cogfit._inference.replicate import Replicates, replicates
 from cogfit._interfaces.arrays import Floats, Ints
+from cogfit._model.layout import Layout
 
 #: Everyone gets this many replicates. More follow until `ENOUGH` have reached the real statistic.
-FIRST, ENOUGH = 99, 10
+FIRST, ENOUGH = 39, 10
+#: After this many, a replicate far short of the real statistic is spared the full search.
+BEFORE_SCREENING = 99
 #: Statistics this close are equal but for the search.
 TIE = 1e-3
 GROUP_DRAWS = 9_999
+#: Streams of random numbers, beside one for each stage, which is numbered by the count before it.
+_PARENTS, _CHILDREN = 1, 2
 
 
 @attrs.frozen(eq=False)
@@ -30,58 +38,93 @@ class NullBootstrap:
     theta: Floats
     seed: int
     task: Any
+    bar: Bar | None = None
 
     def draw(
         self, subjects: Ints, count: int, stage: int = 0, floor: Floats | None = None
     ) -> Floats:
         """Statistics, as participants by replicates. Below `floor` they need not be exact."""
         drawn = np.empty((len(subjects), count))
-        batches = self._batches(subjects, count, stage)
+        floors = np.zeros(len(subjects)) if floor is None else floor
 
-        def statistics(batch: Replicates) -> Floats:
-            source = batch.source[0]
-            return self._refit(batch, subjects[source], -1 if floor is None else floor[source])
+        def refit(batch: Replicates) -> Floats:
+            return self._refit(batch.data, self.theta[subjects[batch.source]], floors[batch.source])
 
-        while wave := list(itertools.islice(batches, 4 * core_count())):
-            for batch, values in finish_on_threads(statistics, wave):
-                drawn[batch.source, batch.number] = values
-        return drawn
+        return self._fill(drawn, refit, self._batches(subjects, count, stage))
 
     def p_values(
         self, subjects: Ints, observed: Floats, first: Floats, most: int
     ) -> tuple[Floats, Ints]:
         """Besag & Clifford's (1991) sequential p values, and the replicates behind each."""
-        done = first.shape[1]
+        done, largest = first.shape[1], first.max(axis=1)
         reached, used = _reaches(first, observed).sum(axis=1), np.full(len(subjects), done)
         p = (reached + 1) / (done + 1)
-        # A full search adds less to a statistic than all of it, and that is seldom this much.
-        floor = observed - 2 * first.max(axis=1)
         while done < most and (going := np.flatnonzero(reached < ENOUGH)).size:
             count = min(2 * done, most - done)
-            drawn = self.draw(subjects[going], count, done, floor[going])
+            # The full search adds less to a statistic than all of it, which is seldom this much.
+            floor = (observed - 2 * largest)[going] if done >= BEFORE_SCREENING else None
+            drawn = self.draw(subjects[going], count, done, floor)
+            largest[going] = np.maximum(largest[going], drawn.max(axis=1))
             tally = reached[going, None] + _reaches(drawn, observed[going]).cumsum(axis=1)
-            reached[going] = tally[:, -1]
-            stopped = tally[:, -1] >= ENOUGH
+            reached[going], stopped = tally[:, -1], tally[:, -1] >= ENOUGH
             used[going] = done + np.where(stopped, (tally >= ENOUGH).argmax(axis=1) + 1, count)
             done += count
             p[going] = np.where(stopped, ENOUGH / used[going], (reached[going] + 1) / (done + 1))
         return p, used
 
-    def _batches(self, subjects: Ints, count: int, stage: int) -> Iterator[Replicates]:
-        data = self.full.data.take(subjects)
-        names = self.null.table.columns[: self.theta.shape[1]]
-        params = pd.DataFrame(self.theta[subjects], data.subjects, names)
-        seed = int(np.random.SeedSequence([self.seed, stage]).generate_state(1)[0])
-        return replicates(self.null.model, data, params, count, seed, self.task)
+    def shrinkage(self, subjects: Ints, first: Floats) -> float:
+        """By what factor replicates' statistics exceed those of their own replicates.
 
-    def _refit(self, batch: Replicates, subject: int, floor: float) -> Floats:
-        nested, rows = Nested(self.full, self.null, batch.data), np.arange(len(batch.source))
+        In irregular cases, estimates give smaller statistics than true values do. That hardly
+        moves one participant's p value, but it adds up over a group.
+        """
+
+        def refit(batch: Replicates) -> Floats:
+            nested, rows = Nested(self.full, self.null, batch.data), np.arange(len(batch.source))
+            with np.errstate(all="ignore"):
+                best = nested.improve(
+                    rows, nested.descend(rows, self.theta[subjects[batch.source]])
+                )
+            theta = nested.null.space.to_natural(best.null.x)
+            ids = zip(self.full.data.subjects[subjects[batch.source]], batch.number, strict=True)
+            parents = attrs.evolve(batch.data, subjects=pd.Index([f"{i}/{n}" for i, n in ids]))
+            children = replays(nested.null.space.layout, parents, theta, 1, self._seed(_CHILDREN))
+            return np.hstack([self._refit(each.data, theta[each.source], 0) for each in children])
+
+        second = np.empty((len(subjects), min(first.shape[1], FIRST) // 3))
+        self._fill(second, refit, self._batches(subjects, second.shape[1], _PARENTS))
+        before, after = (np.mean(each, where=np.isfinite(each)) + TIE for each in (first, second))
+        return float(np.fmax(before / after, 1))
+
+    def _fill(self, values: Floats, refit: Any, batches: Iterator[Replicates]) -> Floats:
+        if self.bar:
+            self.bar.begin("search", values.size)
+        while wave := list(itertools.islice(batches, 4 * core_count())):
+            for batch, found in finish_on_threads(refit, wave):
+                values[batch.source, batch.number] = found
+                if self.bar:
+                    self.bar.advance(len(found))
+        return values
+
+    def _seed(self, stream: int) -> int:
+        return int(np.random.SeedSequence([self.seed, stream]).generate_state(1)[0])
+
+    def _batches(self, subjects: Ints, count: int, stream: int) -> Iterator[Replicates]:
+        data, theta = self.full.data.take(subjects), self.theta[subjects]
+        layout = Layout(self.null.model, data.options)
+        if self.task is None:
+            return replays(layout, data, theta, count, self._seed(stream))
+        params = pd.DataFrame(theta, data.subjects, layout.names)
+        return replicates(layout.model, data, params, count, self._seed(stream), self.task)
+
+    def _refit(self, data: Dataset, theta: Floats, floor: Floats | float) -> Floats:
+        nested = Nested(self.full, self.null, data)
         with np.errstate(all="ignore"):
-            quick = nested.descend(rows, np.tile(self.theta[subject], (len(rows), 1)))
+            quick = nested.descend(np.arange(len(theta)), theta)
             statistic = quick.statistic
             if (rows := np.flatnonzero(~(statistic < floor))).size:
-                quick = Best(quick.full.take(rows), quick.null.take(rows))
-                statistic[rows] = nested.improve(rows, quick).statistic
+                full = quick.full.take(rows).merge(np.arange(len(rows)), nested.afresh(rows))
+                statistic[rows] = nested.improve(rows, Best(full, quick.null.take(rows))).statistic
         return np.where(np.isnan(statistic), np.inf, statistic)  # a failure counts for the null
 
 

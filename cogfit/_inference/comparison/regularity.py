@@ -7,7 +7,6 @@ import numpy as np
 from scipy import special
 
 from cogfit._fitting.direction import listed
-from cogfit._inference.comparison.nested import loses_rank, vanished
 from cogfit._inference.comparison.null_bootstrap import TIE
 from cogfit._inference.fit import Fit
 from cogfit._inference.remarks import remarks
@@ -65,9 +64,10 @@ class Hypothesis:
         return [under_null or under_full for under_null, under_full in found]
 
     def _common_obstacle(self, full: Fit, null: Fit) -> str:
-        if names := vanished(full, null):
+        unused = [[d.anchor for d in fit.directions if d.kind == "unused"] for fit in (full, null)]
+        if names := [name for name in unused[1] if name not in unused[0]]:
             return f"under the null, there is no effect of {listed(names)}"
-        if loses_rank(full, null):
+        if len(null.directions) > len(full.directions):
             return "under the null, other parameters become redundant"
         if not full.model.differentiable or any(slot.parameter.integer for slot in self.slots):
             return "the likelihood moves in steps"

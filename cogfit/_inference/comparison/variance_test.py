@@ -11,13 +11,18 @@ from scipy.linalg import block_diag
 from scipy.special import chdtrc
 
 from cogfit._inference.fit import Fit
-from cogfit._inference.refit import optima_of
+from cogfit._inference.refit import Optima, optima_of
 from cogfit._inference.remarks import remarks
 from cogfit._interfaces.arrays import Floats
 from cogfit.stats import paired_test
 
-#: In starting ranges: the step of the differences, and the least curvature that holds an estimate.
-STEP, FLAT = 1e-5, 1e-2
+#: The least curvature, over a starting range, that holds an estimate.
+FLAT = 1e-2
+#: The step of the differences, in standard errors.
+STEP = 1e-4
+#: The scores' variance over the curvature is 1 in a correct model. Past this, a likelihood is too
+#: far from quadratic for the ratio to mean anything.
+GREATEST_RATIO = 10
 
 
 class Sensitivity(NamedTuple):
@@ -29,35 +34,39 @@ class Sensitivity(NamedTuple):
 
 def sensitivities(fit: Fit) -> dict[int, Sensitivity]:
     """By the position of each participant who has estimates."""
-    objective, subjects, _, u, _ = optima_of(fit)
-    space, data, k = objective.space, fit.data, int(fit.table["k"].iloc[0])
-    width, trials = space.start_upper - space.start_lower, np.flatnonzero(data.scored)
-    everyone = np.tile(space.start_lower, (len(data.subjects), 1))
-    everyone[subjects] = u
+    optima, data, k = optima_of(fit), fit.data, int(fit.table["k"].iloc[0])
+    space, trials = optima.objective.space, np.flatnonzero(data.scored)
 
-    def loglik(shift: Floats) -> Floats:
-        log_p = objective.likelihood.trials(space.to_natural(everyone + shift))["log_p"]
+    def loglik(u: Floats) -> Floats:
+        everyone = np.tile(space.start_lower, (len(data.subjects), 1))
+        everyone[optima.subjects] = u
+        log_p = optima.objective.likelihood.trials(space.to_natural(everyone))["log_p"]
         return log_p[trials, data.target[trials]]
 
-    scores, hessians = np.zeros((len(trials), len(width))), np.zeros((len(u), 0, 0))
+    scores = np.zeros((len(trials), len(space.names)))
     with np.errstate(all="ignore"):
-        for j in np.flatnonzero(~space.integer):
-            shift = STEP * width * (np.arange(len(width)) == j)
-            scores[:, j] = (loglik(shift) - loglik(-shift)) / (2 * STEP)
-        if space.names:
-            hessians = objective.hessian(subjects, u).curvature * np.outer(width, width)
-    by_subject = np.split(scores, np.cumsum(data.n_scored)[:-1])
-    kinds, _ = remarks(fit.table["status"].iloc[subjects], space.names)
-    found = {}
-    for subject, hessian, kind in zip(subjects.tolist(), hessians, kinds, strict=True):
-        own = by_subject[subject]
-        free = np.isfinite(own).all(axis=0) & (kind != "at a bound") & ~space.integer
-        free &= np.isfinite(hessian[:, free]).all(axis=1)
-        values, vectors = np.linalg.eigh(hessian[np.ix_(free, free)])
-        held = values > FLAT
-        whitened = own[:, free] @ (vectors[:, held] / np.sqrt(values[held]))
-        found[subject] = Sensitivity(whitened, max(k - int(held.sum()), 0))
+        for j, step in enumerate(STEP * _standard_steps(fit, optima).transpose(2, 0, 1)):
+            scores[:, j] = (loglik(optima.u + step) - loglik(optima.u - step)) / (2 * STEP)
+    by_subject, found = np.split(scores, np.cumsum(data.n_scored)[:-1]), {}
+    for subject in optima.subjects.tolist():
+        own = by_subject[subject][:, np.isfinite(by_subject[subject]).all(axis=0)]
+        ratios, vectors = np.linalg.eigh(own.T @ own)
+        kept = (ratios > 1e-9) & (ratios < GREATEST_RATIO)
+        found[subject] = Sensitivity(own @ vectors[:, kept], max(k - int(kept.sum()), 0))
     return found
+
+
+def _standard_steps(fit: Fit, optima: Optima) -> Floats:
+    """For each participant, columns of one standard error along the Hessian's axes, or of zeros."""
+    space = optima.objective.space
+    if not space.names:
+        return np.zeros((len(optima.u), 0, 0))
+    kinds, _ = remarks(fit.table["status"].iloc[optima.subjects], space.names)
+    width = (space.start_upper - space.start_lower) * ((kinds != "at a bound") & ~space.integer)
+    hessians = optima.objective.hessian(optima.subjects, optima.u).curvature
+    scaled = hessians * width[:, :, None] * width[:, None]
+    values, vectors = np.linalg.eigh(np.nan_to_num(scaled, posinf=0, neginf=0))
+    return width[:, :, None] * vectors / np.sqrt(np.where(values > FLAT, values, np.inf))[:, None]
 
 
 def cumulants(a: Sensitivity, b: Sensitivity, serial: bool) -> Floats:
