@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
+from matplotlib.transforms import offset_copy
 
 from cogfit._data.labels import as_list, plain_label
 from cogfit._interfaces.errors import CogfitError, suggest
@@ -64,6 +66,11 @@ def one_of(given: Any, known: Iterable[Any], what: str) -> Any:
     return labels[0]
 
 
+def is_one(given: Any) -> bool:
+    """Whether the user named a single panel, and so gets an Axes and not an array."""
+    return given is not None and not pd.api.types.is_list_like(given)
+
+
 def panels(
     ax: Panels, count: int, size: tuple[float, float] = PANEL, columns: int = COLUMNS
 ) -> list[Axes]:
@@ -115,14 +122,19 @@ def name_ticks(axis: Axis, labels: Iterable[object], most: int = 40, **style: An
     axis.set_ticks(range(len(texts)), texts, **LITERAL, **style)
 
 
+def name_rows(ax: Axes, labels: Iterable[object]) -> None:
+    """Label rows 0, 1, 2 and so on, from the top down."""
+    name_ticks(ax.yaxis, texts := list(labels))
+    ax.set_ylim(len(texts) - 0.5, -0.5)
+    ax.tick_params(axis="y", length=0)
+
+
 def legend(ax: Axes, entries: Iterable[tuple[Any, object]], below: bool = False, **at: Any) -> None:
     """A legend of (artist, label) beside or below the axes, where it hides no data."""
     if not (entries := list(entries)):
         return
     place: Mapping[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
     if below:
-        from matplotlib.transforms import offset_copy
-
         under = offset_copy(ax.transAxes, ax.get_figure(), y=-32, units="points")  # type: ignore[arg-type]
         place = {"loc": "upper left", "bbox_to_anchor": (0, 0), "bbox_transform": under}
     # The texts are set afterwards, since a legend drops labels that start with an underscore.
@@ -133,6 +145,9 @@ def legend(ax: Axes, entries: Iterable[tuple[Any, object]], below: bool = False,
     )
     for text, (_, label) in zip(made.get_texts(), entries, strict=True):
         text.set(text=short(label, 48), **LITERAL)
+    for handle in made.legend_handles:
+        if isinstance(handle, PathCollection):  # however faint and small a crowd's points are
+            handle.set(alpha=1, sizes=[24])
     made.get_title().set(fontsize="small", **LITERAL)
 
 
@@ -142,8 +157,10 @@ def line_style(index: int) -> dict[str, Any]:
     return {"color": COLOURS[colour], "linestyle": DASHES[turn % len(DASHES)]}
 
 
-def dots(count: int) -> dict[str, Any]:
+def dots(count: int, flagged: bool = False) -> dict[str, Any]:
     """Scatter settings under which this many points can still be told apart."""
     crowd = max(count, 1) ** 0.5
     size, alpha = np.clip(160 / crowd, 3, 36), np.clip(9 / crowd, 0.15, 0.85)
+    if flagged:
+        size, alpha = 1.5 * size, max(alpha, 0.6)
     return {"s": size, "alpha": alpha, "linewidths": 0, "rasterized": count > 2000}

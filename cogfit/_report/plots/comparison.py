@@ -1,7 +1,5 @@
 """Which model accounts best for the choices: in sum, for each person, and in the population."""
 
-from collections.abc import Iterable
-
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -26,12 +24,12 @@ def comparison(result: Comparison, *, ax: Panels = None) -> Panels:
     texts = ["best", *(f"{delta:,.1f}" for delta in table["delta"].iloc[1:])]
     total.bar_label(bars, texts, padding=3, fontsize="small")
     total.set_xlim(0, table["delta"].max() * 1.25 or 1)
-    _rows(total, table.index)
+    canvas.name_rows(total, table.index)
     canvas.caption(total, "Summed over participants", f"{name} behind the best")
 
     deltas = result.by_subject["delta"].unstack().drop(result.left_out)[table.index].to_numpy()
     gaps = deltas[:, 1:] - deltas[:, :1]
-    window = Window.around(np.append(gaps, -1e-9), gaps, keep=[0])
+    window = Window.around(gaps, keep=[0], log=False)
     jitter = np.random.default_rng(0).uniform(-0.3, 0.3, (len(gaps), 1)) * (len(gaps) > 5)
     rows = np.arange(1, len(table))
     each.axvline(0, color=GREY, linewidth=0.8)
@@ -39,7 +37,7 @@ def comparison(result: Comparison, *, ax: Panels = None) -> Panels:
     if len(gaps) > 1:
         each.vlines(window.place(np.median(gaps, axis=0)), rows - 0.38, rows + 0.38, color=INK)
     window.apply(each, "x")
-    _rows(each, [f"best for {count:,.4g}" for count in table["n_best"].round(1)])
+    canvas.name_rows(each, [f"best for {count:,.4g}" for count in table["n_best"].round(1)])
     title = "Each participant" + ", and the median" * (len(gaps) > 1)
     canvas.caption(each, title, f"{name} behind {canvas.short(result.best, 28)}")
     return canvas.handed_back(axes)
@@ -62,13 +60,6 @@ def selection(result: Selection, *, ax: Axes | None = None) -> Axes:
         ax.text(1.03, row, probability(value), va="center", **beside)
     ax.text(1.03, -0.5, "protected\nexceedance", va="bottom", **beside)
     ax.set_xlim(0, 1)
-    _rows(ax, table.index)
+    canvas.name_rows(ax, table.index)
     canvas.caption(ax, f"Omnibus risk {result.bor:.2g}", "share of the population (95% interval)")
     return ax
-
-
-def _rows(ax: Axes, labels: Iterable[object]) -> None:
-    texts = list(labels)
-    canvas.name_ticks(ax.yaxis, texts)
-    ax.set_ylim(len(texts) - 0.5, -0.5)
-    ax.tick_params(axis="y", length=0)

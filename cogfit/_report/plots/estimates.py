@@ -30,12 +30,14 @@ class Estimates(NamedTuple):
 
     name: str
     values: Floats
+    raw: Floats  # as in the fit's table
     kinds: np.ndarray
     window: Window
 
     @property
     def whole(self) -> bool:
-        return bool((self.values == np.rint(self.values)).all() and np.ptp(self.values) > 1)
+        """Whether the values are whole numbers, and not merely on the bounds 0 and 1."""
+        return bool((self.raw == np.rint(self.raw)).all() and np.ptp(self.raw) > 1)
 
 
 def estimates_of(fit: Fit, names: Any) -> list[Estimates]:
@@ -47,8 +49,10 @@ def estimates_of(fit: Fit, names: Any) -> list[Estimates]:
     all_kinds, all_ends = remarks(table["status"], names)
     found = []
     for name, kinds, ends in zip(names, all_kinds.T, all_ends.T, strict=True):
-        values = np.where(kinds == "running off", ends, table[name].to_numpy(dtype=float))
-        found.append(Estimates(name, values, kinds, Window.around(values[kinds == ""], values)))
+        raw = table[name].to_numpy(dtype=float)
+        values = np.where(kinds == "running off", ends, raw)
+        window = Window.around(values[kinds == ""], values)
+        found.append(Estimates(name, values, raw, kinds, window))
     return found
 
 
@@ -64,11 +68,11 @@ def parameters(fit: Fit, names: Any = None, *, ax: Panels = None) -> Panels:
     axes = canvas.panels(ax, len(found), (canvas.PANEL[0], 2.9))
     for each, estimates in zip(axes, found, strict=True):
         _histogram(each, estimates)
-    return canvas.handed_back(axes, isinstance(names, str))
+    return canvas.handed_back(axes, canvas.is_one(names))
 
 
 def _histogram(ax: Axes, estimates: Estimates) -> None:
-    name, values, kinds, window = estimates
+    name, values, raw, kinds, window = estimates
     sides = window.side(values)
     edges = window.at(np.linspace(0, 1, int(np.clip(1.5 * len(values) ** 0.5, 9, 30)) + 1))
     if whole := estimates.whole and not window.log and window.high - window.low <= 30:
@@ -84,11 +88,14 @@ def _histogram(ax: Axes, estimates: Estimates) -> None:
             top = base + np.histogram(window.place(placed)[kinds == kind], around)[0]
             style = {"facecolor": colour, "hatch": hatch, "edgecolor": "white", "linewidth": 0}
             bars = ax.stairs(top, around, baseline=base, fill=True, **style)
-            base, entries = top, [*entries, (bars, f"{count:,} {kind}")] if kind else entries
+            ends = np.unique(values[kinds == kind]) if kind == "at a bound" else []
+            where = f" ({' or '.join(f'{end:.3g}' for end in ends)})" * (0 < len(ends) < 3)
+            entries += [(bars, f"{count:,} {kind}{where}")] if kind else []
+            base = top
     window.apply(ax, "x", whole)
     ax.set_ylim(0, base.max() * 1.05)
     ax.yaxis.set_major_locator(MaxNLocator(4, integer=True))
-    title = f"{'estimate' if len(values) == 1 else 'median'} {np.median(values):.3g}"
+    title = f"{'estimate' if len(values) == 1 else 'median'} {np.median(raw):.3g}"
     if off := np.count_nonzero(sides):
         title += f"; {off:,} off the scale"
     canvas.caption(ax, title, canvas.short(name), "participants")
@@ -111,12 +118,12 @@ def trade_offs(fit: Fit, names: Any = None, *, ax: Panels = None) -> Panels:
         across, up, entries = x.window.place(x.values), y.window.place(y.values), []
         for i, (kind, (colour, _, marker)) in enumerate(LOOKS.items()):
             if (who := worse == i).any():
-                style = canvas.dots(len(worse))
+                style = canvas.dots(len(worse), flagged=bool(kind))
                 points = each.scatter(across[who], up[who], c=colour, marker=marker, **style)
                 entries += [(points, f"{who.sum():,} {kind}")] if kind else []
         x.window.apply(each, "x")
         y.window.apply(each, "y")
-        rho = pd.DataFrame({"x": x.values, "y": y.values}).rank().corr().iloc[0, 1]
+        rho = pd.DataFrame({"x": x.raw, "y": y.raw}).rank().corr().iloc[0, 1]
         title = "" if np.isnan(rho) else f"rank correlation {rho:.2f}"
         canvas.caption(each, title, canvas.short(x.name), canvas.short(y.name))
         canvas.legend(each, entries, below=True)

@@ -1,6 +1,7 @@
 """An axis that shows the bulk of some values, and keeps the others in sight in its margins."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Sequence
 from typing import Any, Literal, Self
 
 import attrs
@@ -28,33 +29,57 @@ class Window:
     log: bool
     below: bool = False
     above: bool = False
+    #: Whether every value is in a margin, so that numbers on the scale would mean nothing.
+    blank: bool = False
 
     @classmethod
-    def around(cls, bulk: Any, everything: Any = None, keep: Iterable[float] = ()) -> Self:
-        """A scale for `bulk` that takes in `keep` where it can, with margins for `everything`."""
+    def around(
+        cls, bulk: Any, everything: Any = None, keep: Sequence[float] = (), log: bool | None = None
+    ) -> Self:
+        """A scale for most of `bulk` and all of `keep`, with margins for `everything` else."""
         everything = np.ravel(bulk if everything is None else everything).astype(float)
-        bulk = np.ravel(bulk).astype(float)
-        if not np.isfinite(bulk).any():
-            bulk = everything
-        bulk = bulk[np.isfinite(bulk)] if np.isfinite(bulk).any() else np.zeros(1)
-        log = _wants_log(bulk)
-        values = np.log10(bulk[bulk > 0]) if log else bulk
-        lower, upper = np.quantile(values, [0.1, 0.9], method="nearest")
-        if len(values) <= 10:  # too few for deciles to leave out anyone
-            lower, upper = np.median(values) + np.array([-3, 3]) * _deviation(values)
-        reach = REACH * (upper - lower) if upper > lower else np.inf
-        kept = np.array([x for x in keep if np.isfinite(x) and (x > 0 or not log)])
-        others = everything[np.isfinite(everything) & ((everything > 0) | (not log))]
-        if np.isfinite(reach):
-            values = np.concatenate([values, np.log10(others) if log else others])
-        values = values[(values >= lower - reach) & (values <= upper + reach)]
-        values = np.concatenate([values, np.log10(kept) if log else kept])
-        low, high = values.min(), values.max()
+        bulk = next(
+            finite
+            for values in (np.ravel(bulk).astype(float), everything, np.zeros(1))
+            if len(finite := values[np.isfinite(values)])
+        )
+        if log is None:
+            log = _wants_log(bulk) and min(keep, default=1) > 0
+
+        def scaled(values: Any) -> Floats:
+            with np.errstate(all="ignore"):
+                values = np.log10(values) if log else np.asarray(values, dtype=float)
+            return values[np.isfinite(values)]
+
+        lower, upper = _fences(scaled(bulk))
+        near = scaled(np.append(bulk, everything) if np.isfinite(upper) else bulk)
+        shown = np.append(near[(near >= lower) & (near <= upper)], scaled(keep))
+        return cls._spanning(shown, log, everything)
+
+    @classmethod
+    def of_grid(cls, values: Floats) -> Self:
+        """A scale for all of a grid, which is logarithmic if its steps are."""
+        grid = np.unique(values)
+        log = grid[0] > 0 and grid[-1] > 10 * grid[0] and np.median(grid) < 0.3 * grid[-1]
+        return cls._spanning(np.log10(grid) if log else grid, bool(log), grid)
+
+    @classmethod
+    def _spanning(cls, scaled: Floats, log: bool, everything: Floats) -> Self:
+        low, high = scaled.min(), scaled.max()
         if high - low <= 1e-9 * abs(high):
-            low, high = low - (half := 0.5 if log else abs(low) / 10 or 0.5), high + half
-        window = cls(*(10 ** np.array([low, high]) if log else (low, high)), log)  # type: ignore[call-arg]
+            half = 0.5 if log else abs(low) / 10 or 0.5
+            low, high = low - half, high + half
+        window = cls(10**low, 10**high, log) if log else cls(low, high, log)
         sides = window.side(everything)
-        return attrs.evolve(window, below=bool((sides < 0).any()), above=bool((sides > 0).any()))
+        below, above = bool((sides < 0).any()), bool((sides > 0).any())
+        return attrs.evolve(
+            window, below=below, above=above, blank=bool(np.isinf(everything).all())
+        )
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The ends of the axis, margins included."""
+        return self.at(-GAP - MARGIN * self.below), self.at(1 + GAP + MARGIN * self.above)
 
     def at(self, share: Any) -> Any:
         """The value that lies this share of the way along the scale."""
@@ -79,15 +104,16 @@ class Window:
             getattr(ax, f"set_{which}scale")("log")
             axis.set_minor_locator(ticker.NullLocator())
         # A tick that would touch a margin's label is left out.
-        first, last = self.at([0.02 if self.below else -GAP, 0.98 if self.above else 1 + GAP])
-        ticks = {x: f"{x + 0:.6g}" for x in self._ticks(whole) if first <= x <= last}
+        first, last = self.at([0.04 if self.below else -GAP, 0.96 if self.above else 1 + GAP])
+        ticks = {
+            x: _spelled(x) for x in self._ticks(whole) if first <= x <= last and not self.blank
+        }
         for used, begin, sign in ((self.below, -GAP - MARGIN, "<"), (self.above, 1 + GAP, ">")):
             if used:
                 shade(*self.at([begin, begin + MARGIN]), color=PALE, linewidth=0, zorder=0)
                 ticks[self.at(begin + MARGIN / 2)] = sign
         axis.set_ticks(list(ticks), list(ticks.values()), **LITERAL)
-        ends = self.at([-GAP - MARGIN * self.below, 1 + GAP + MARGIN * self.above])
-        getattr(ax, f"set_{which}lim")(*ends)
+        getattr(ax, f"set_{which}lim")(*self.limits)
 
     def _ticks(self, whole: bool) -> Any:
         if not self.log:
@@ -96,11 +122,24 @@ class Window:
         powers = np.arange(np.floor(np.log10(self.low)), np.log10(self.high) + 1)
         if len(powers) <= 3:
             return np.outer(10**powers, [1, 3]).ravel()
-        return 10 ** powers[powers % np.ceil(len(powers) / 6) == 0]
+        return 10 ** powers[powers % np.ceil(len(powers) / 5) == 0]
 
 
-def _deviation(values: Floats) -> float:
-    return float(np.median(np.abs(values - np.median(values))))
+def _spelled(tick: float) -> str:
+    """Briefly, and without mathtext, which is slow to draw."""
+    text = f"{tick + 0:.6g}" if 1e-3 <= abs(tick) < 1e5 or not tick else f"{tick:.5e}"
+    return re.sub(r"\.?0*e\+?(-?)0*", r"e\1", text)
+
+
+def _fences(values: Floats) -> tuple[float, float]:
+    """Beyond these a value is off the scale. They are infinite if most values are equal."""
+    if len(values) > 10:
+        lower, upper = np.quantile(values, [0.1, 0.9], method="nearest")
+    else:  # too few for deciles to leave out anyone
+        deviation = np.median(np.abs(values - np.median(values)))
+        lower, upper = np.median(values) - 3 * deviation, np.median(values) + 3 * deviation
+    reach = REACH * (upper - lower) if upper > lower else np.inf
+    return lower - reach, upper + reach
 
 
 def _wants_log(values: Floats) -> bool:

@@ -1,0 +1,94 @@
+"""People's behaviour beside that of agents with their parameters."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
+
+from cogfit._inference.predictive import PredictiveCheck
+from cogfit._report.plots import canvas
+from cogfit._report.plots.canvas import BLUE, INK, RED, SKY, Panels
+
+MEANINGS = {
+    "reward": "mean reward",
+    "switch": "share of switches",
+    "regret": "mean regret",
+    "best": "share of best choices",
+}
+
+
+def predictive(
+    check: PredictiveCheck,
+    measures: Any = None,
+    *,
+    groups: Any = None,
+    by_subject: bool = False,
+    ax: Panels = None,
+) -> Panels:
+    """Observed behaviour over trials, on the band that the simulated samples cover.
+
+    Args:
+        measures: Names from `check.table`, such as "switch" or "choice[2]". One gives one Axes,
+            unless there are several groups. By default all but the options' shares.
+        groups: For a check with `by=`, the values to show. Each gets its own panels.
+        by_subject: Show each participant's mean instead, observed against predicted.
+    """
+    canvas.expect(check, PredictiveCheck, "the result of cogfit.predictive_check")
+    table = check.by_subject if by_subject else check.curves
+    known = table["measure"].unique()
+    usual = [name for name in known if name in MEANINGS] or None
+    names = canvas.chosen(usual if measures is None else measures, known, "measure")
+    if check.by is None and groups is not None:
+        raise canvas.PlotError("This check has no groups. Give predictive_check a by= column.")
+    parts = {"": table}
+    if check.by is not None:
+        labels = canvas.chosen(groups, table["group"].unique(), "group")
+        parts = {f"{check.by} = {label}": table[table["group"] == label] for label in labels}
+    cells = [(name, title) for name in names for title in parts]
+    columns = len(parts) if 1 < len(parts) <= canvas.COLUMNS else 2 + 2 * (len(cells) > 4)
+    axes = canvas.panels(ax, len(cells), (3.4 if by_subject else 4.2, 3), columns)
+    for each, (name, title) in zip(axes, cells, strict=True):
+        rows, meaning = parts[title][parts[title]["measure"] == name], MEANINGS.get(name, name)
+        outside = f"{rows['outside'].mean():.0%} outside the band" if len(rows) else "no trials"
+        heading = "\n".join([canvas.short(title)] * bool(title) + [outside])
+        if by_subject:
+            entries = _people(each, rows, check.level)
+            canvas.caption(each, heading, f"predicted {canvas.short(meaning)}", "observed")
+        else:
+            entries = _trials(each, rows, check.level)
+            canvas.caption(each, heading, "trial", canvas.short(meaning))
+    canvas.legend(axes[-1], entries)
+    return canvas.handed_back(axes, canvas.is_one(measures) and len(axes) == 1)
+
+
+def _trials(ax: Axes, rows: pd.DataFrame, level: float) -> list[tuple[Any, str]]:
+    x, observed = rows["trial"].to_numpy(), rows["observed"].to_numpy()
+    band = ax.fill_between(x, rows["lower"], rows["upper"], color=SKY, alpha=0.4, linewidth=0)
+    (line,) = ax.plot(x, rows["predicted"], color=BLUE, linewidth=1.2)
+    size, outside = np.clip(1200 / max(len(x), 1), 3, 20), rows["outside"].to_numpy(dtype=bool)
+    points = ax.scatter(x[~outside], observed[~outside], size, INK, linewidths=0, zorder=3)
+    style: dict[str, Any] = {"marker": "X", "linewidths": 0, "zorder": 3}
+    strays = ax.scatter(x[outside], observed[outside], 2.5 * size, RED, **style)
+    ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+    names = "observed", "outside", "predicted", f"{100 * level:g}% band"
+    return list(zip((points, strays, line, band), names, strict=True))
+
+
+def _people(ax: Axes, rows: pd.DataFrame, level: float) -> list[tuple[Any, str]]:
+    x, y, outside = rows["predicted"], rows["observed"], rows["outside"].to_numpy(dtype=bool)
+    style = canvas.dots(len(rows))
+    ax.vlines(x, rows["lower"], rows["upper"], color=SKY, alpha=0.6 * style["alpha"] ** 2, zorder=1)
+    ax.scatter(x[~outside], y[~outside], c=INK, **style)
+    ax.scatter(x[outside], y[outside], c=RED, marker="X", **canvas.dots(len(rows), True))
+    limits = ax.get_xlim(), ax.get_ylim()
+    ax.axline((0, 0), slope=1, color=BLUE, linewidth=1, zorder=1)
+    ax.set(xlim=limits[0], ylim=limits[1])
+    return [
+        (Line2D([], [], color=INK, marker="o", markersize=4, linestyle=""), "participant"),
+        (Line2D([], [], color=RED, marker="X", markeredgewidth=0, linestyle=""), "outside"),
+        (Patch(color=SKY, alpha=0.5, linewidth=0), f"{100 * level:g}% band"),
+    ]
