@@ -5,7 +5,7 @@ import gc
 import inspect
 import sys
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from cyclopts import App, CycloptsError, Group, Parameter
@@ -15,7 +15,7 @@ from cogfit._cli.exits import INTERRUPTED, MISTAKE
 from cogfit._cli.terminal import complain, speaking
 from cogfit._interfaces.errors import CogfitError
 
-COMMANDS: dict[str, list[Callable[..., int]]] = {
+COMMANDS: dict[str, list[Any]] = {
     "Fit": [analyse.demo, analyse.fit, analyse.group, saved.compare, analyse.run],
     "Check a model or a design": [analyse.identifiability, simulate.simulate, analyse.recover],
     "Plugins": [browse.list_, browse.describe, browse.check, new_plugin.new_plugin],

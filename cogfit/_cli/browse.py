@@ -70,7 +70,7 @@ def describe(name: str, /) -> int:
 
     Examples:
       cogfit describe kalman
-      cogfit describe "probit(variant='ucb')"
+      cogfit describe "kalman(report='posterior')"
       cogfit describe "prospect(delta)+lapse(sticky(softmax))"
     """
     from cogfit._registry import catalogue

@@ -8,7 +8,8 @@ import pandas as pd
 import cogfit
 from cogfit._cli.fit_steps import check_level
 from cogfit._cli.flags import EVERY
-from cogfit._cli.inputs import read_table, share_out
+from cogfit._cli.inputs import read_table
+from cogfit._cli.models import share_out
 from cogfit._cli.settings import Grouping
 from cogfit._cli.study import Step, Study
 from cogfit._cli.terminal import show
@@ -16,21 +17,21 @@ from cogfit._fitting.solve import whole_number
 from cogfit._interfaces.display import Summary
 from cogfit._interfaces.errors import ModelError
 
+_OF_NUTS = ("chains", "warmup", "samples", "target_accept")
+
 
 def group(study: Study) -> Step:
     wanted, data = study.analysis.group, study.data
     assert wanted is not None
     check_level(wanted.level)
-    designs = _designs(wanted, study)
-    tuning = _given(wanted, "draws", "iterations")
-    for name, value in tuning.items():
-        whole_number(name, value, 0 if name == "draws" else 1)
-    covariates = next(iter(designs.values()))["covariates"]
-    settings = [
-        attrs.evolve(wanted, covariates=None, nuts=False, chains=None, warmup=None, samples=None),
-        None if covariates is None else covariates.to_csv(),
-        study.rows if wanted.predictors else None,
-    ]
+    options: dict[str, Any] = {"level": wanted.level, "draws": wanted.draws}
+    if wanted.iterations is not None:
+        options["iterations"] = whole_number("iterations=", wanted.iterations, 1, 10_000)
+    for name in _OF_NUTS:
+        if not wanted.nuts and getattr(wanted, name) != attrs.fields_dict(Grouping)[name].default:
+            raise ModelError(f"{name}= applies only with nuts=True.")
+    by_label = designs(study)
+    settings = [design_sources(study, by_label), options]
     shared = ["comparison.group.csv"] * (len(study.models) > 1)
     yield {
         **study.files_each(["group.csv", "group.effects.csv", "group.json"], settings),
@@ -38,8 +39,8 @@ def group(study: Study) -> Step:
     }
     totals = {}
     for label, model in study.models.items():
-        options = designs[label] | tuning | {"level": wanted.level, "seed": study.seed}
-        fit = study.labelled(label, cogfit.fit_group(model, data, **options))
+        fit = cogfit.fit_group(model, data, seed=study.seed, **by_label[label], **options)
+        fit = study.labelled(label, fit)
         study.write("group.csv", fit.to_csv, label)
         study.write_table("group.effects.csv", fit.effects, label)
         study.write("group.json", fit.save, label)
@@ -54,25 +55,35 @@ def group(study: Study) -> Step:
         study.write_table(shared[0], table)
 
 
-def _designs(wanted: Grouping, study: Study) -> dict[str, dict[str, Any]]:
+def designs(study: Study, samples: int = 0) -> dict[str, dict[str, Any]]:
     """By label, the keywords that describe the group, checked against the model and the data."""
+    from cogfit._inference.group.em import _draws
     from cogfit._inference.group.hierarchy import hierarchy_of
+    from cogfit._inference.group.inference_data import check_size
 
+    wanted = study.analysis.group
+    assert wanted is not None
     formulas = dict(wanted.predictors)
     if (for_all := formulas.pop(EVERY, None)) and formulas:
         raise ModelError("Give predictors= one formula for all parameters, or one for each.")
     subject = study.data.reading.get("subject")
     covariates = None if wanted.covariates is None else read_table(wanted.covariates, subject)
-    designs = {}
+    found: dict[str, dict[str, Any]] = {}
     for label, own in zip(study.models, share_out(formulas, study.models.values()), strict=True):
-        designs[label] = {
+        found[label] = {
             "predictors": for_all or own or None,
             "covariates": covariates,
             "covariance": wanted.covariance,
         }
-        hierarchy_of(study.models[label], study.data, **designs[label])
-    return designs
+        hierarchy = hierarchy_of(study.models[label], study.data, **found[label])
+        _draws(wanted.draws, len(hierarchy.positions), hierarchy.population.size)
+        check_size(hierarchy, "subject", samples)
+    return found
 
 
-def _given(wanted: Grouping, *names: str) -> dict[str, int]:
-    return {name: value for name in names if (value := getattr(wanted, name)) is not None}
+def design_sources(study: Study, by_label: dict[str, dict[str, Any]]) -> list[Any]:
+    """What results depend on: the content of a table of covariates, not its path."""
+    wanted, table = study.analysis.group, next(iter(by_label.values()))["covariates"]
+    assert wanted is not None
+    cells = [None if table is None else table.to_csv(), study.rows] if wanted.predictors else []
+    return [wanted.predictors, wanted.covariance, cells]

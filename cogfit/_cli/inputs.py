@@ -1,6 +1,6 @@
-"""Turning settings, which are plain text and numbers, into data, models and tasks."""
+"""Turning settings, which are plain text and numbers, into data, tasks and numbers."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,13 +8,12 @@ import attrs
 import pandas as pd
 
 import cogfit
-from cogfit._cli.settings import CAN_BE_FALSE, NamedModel, Reading, Settings
+from cogfit._cli.settings import CAN_BE_FALSE, Reading
 from cogfit._data.dataset import Dataset
 from cogfit._data.layout import Format
 from cogfit._data.sources import load_table
 from cogfit._data.table import USUAL_NAMES, fold
-from cogfit._interfaces.errors import CogfitError, DataError, ModelError, suggest
-from cogfit._model.model import Model, declaration
+from cogfit._interfaces.errors import CogfitError, DataError
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".json")
 _OF_THE_FILE = ("separator", "decimal", "encoding", "sheet")
@@ -80,63 +79,6 @@ def build_task(task: str) -> cogfit.Task:
     return as_task(read_table(task) if names_a_table(task) else task)
 
 
-def build_models(wanted: Sequence[NamedModel], shared: Settings) -> dict[str, Model]:
-    """By label. A shared setting goes to each model that has the parameter."""
-    if not wanted:
-        raise ModelError("Name at least one model, such as kalman+softmax.")
-    bare = [Model(entry.name) for entry in wanted]
-    keywords: list[dict[str, Any]] = [{} for _ in wanted]
-    for kind in attrs.fields_dict(Settings):
-        for entry, values, own in zip(
-            wanted, share_out(getattr(shared, kind), bare), keywords, strict=True
-        ):
-            if values := values | getattr(entry, kind):
-                own[kind] = {n: split(v) for n, v in values.items()} if kind == "bounds" else values
-    models = {}
-    for entry, own in zip(wanted, keywords, strict=True):
-        model = Model(entry.name, **own)
-        if (label := entry.label or model.name) in models:
-            raise ModelError(
-                f"The model {label} is given twice. To fit it with two sets of settings, give "
-                "each a label in a TOML file for `cogfit run`."
-            )
-        models[label] = model
-    return models
-
-
-def share_out(values: Mapping[str, Any], models: Iterable[Model]) -> list[dict[str, Any]]:
-    """For each model, the values of the parameters that it has, under its own names for them."""
-    models = list(models)
-    shares: list[dict[str, Any]] = [{} for _ in models]
-    for name, value in values.items():
-        own_names = [_own_name(model, name) for model in models]
-        if not any(own_names):
-            known = dict.fromkeys(each for model in models for each in model.parameters)
-            owner = "No model has a" if len(models) > 1 else f"{models[0].name} has no"
-            raise ModelError(f"{owner} parameter {name!r}. {suggest(name, known)}")
-        for share, own in zip(shares, own_names, strict=True):
-            share |= {own: value} if own else {}
-    return shares
-
-
-def _own_name(model: Model, name: str) -> str | None:
-    base, bracket, rest = name.partition("[")
-    if base in model.parameters:
-        return name
-    owner, _, plain = base.rpartition(".")
-    if any(known.endswith(f".{base}") for known in model.parameters):
-        declaration(model.parameters, base)  # says how it must be qualified
-    declared = (p.name for part in model.parts if part.name == owner for p in part.parameters)
-    return plain + bracket + rest if plain in declared else None
-
-
-def split(value: Any) -> Any:
-    """The parts of "0,10" or "0:10", with None for an empty one. Other values stay as they are."""
-    if not isinstance(value, str):
-        return value
-    return [part.strip() or None for part in value.strip("()[] ").replace(":", ",").split(",")]
-
-
 def numbers(name: str, value: Any) -> float | list[float]:
     """One number, or the list that "0.1,0.7" stands for."""
     parts = split(value)
@@ -145,3 +87,10 @@ def numbers(name: str, value: Any) -> float | list[float]:
     except (TypeError, ValueError):
         raise CogfitError(f"{name} needs numbers, as in 0.1 or 0.1,0.7, not {value!r}.") from None
     return found[0] if len(found) == 1 else found
+
+
+def split(value: Any) -> Any:
+    """The parts of "0,10" or "0:10", with None for an empty one. Other values stay as they are."""
+    if not isinstance(value, str):
+        return value
+    return [part.strip() or None for part in value.strip("()[] ").replace(":", ",").split(",")]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from cogfit._cli import fit_steps, group_steps, simulation_steps
+from cogfit._cli import fit_steps, group_steps, nuts_step, simulation_steps
 from cogfit._cli.exits import DONE, FAILURES
 from cogfit._cli.folder import Folder
 from cogfit._cli.settings import Analysis
@@ -17,7 +17,7 @@ def run_analysis(analysis: Analysis, data: Dataset | None = None, dry_run: bool 
     study = Study(analysis, data)
     steps = [step(study) for step in _steps(analysis, study)]
     sources = {name: made_from for step in steps for name, made_from in next(step).items()}
-    if analysis.output.out is not None:
+    if analysis.output.out is not None and (not dry_run or analysis.output.out.exists()):
         study.folder = Folder(analysis.output.out, sources, analysis.output.overwrite)
     if study.has_data:
         show(study.data.summary())
@@ -49,7 +49,7 @@ def _steps(analysis: Analysis, study: Study) -> list[Callable[[Study], Step]]:
         )
     if checks.trials and analysis.output.out is None:
         raise CogfitError("Trial-wise results are written to files. Name a folder with out=.")
-    wanted = {
+    wanted: dict[Callable[[Study], Step], object] = {
         fit_steps.identifiability: checks.identifiability,
         fit_steps.fits: fitted,
         fit_steps.comparison: fitted and len(study.models) > 1,
@@ -59,6 +59,7 @@ def _steps(analysis: Analysis, study: Study) -> list[Callable[[Study], Step]]:
         fit_steps.cross_validation: checks.cross_validate,
         simulation_steps.predictive: analysis.predictive,
         group_steps.group: analysis.group,
+        nuts_step.nuts: analysis.group and analysis.group.nuts,
         simulation_steps.recovery: analysis.recovery,
     }
     if not (steps := [step for step, asked in wanted.items() if asked]):

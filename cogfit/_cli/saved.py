@@ -29,7 +29,7 @@ def compare(
 
     Args:
         paths: The JSON files of fits to the same data, or folders that hold them.
-        criterion: By default BIC, or log evidence if all fits have priors.
+        criterion: Ranks the models. By default BIC, or log evidence if all fits have priors.
         strict: --no-strict accepts fits of the same choices that differ in rewards or resets.
 
     Examples:
@@ -40,13 +40,11 @@ def compare(
     from cogfit._cli.folder import Folder
     from cogfit._cli.runner import list_files
     from cogfit._fitting.code_digest import code_digest
-    from cogfit._inference.comparison.bms import select
     from cogfit._inference.export import write_csv
 
     fits = _load(paths)
     result = cogfit.compare(fits, criterion=criterion, strict=strict)
-    scores = result.by_subject[result.criterion].unstack()[result.table.index]
-    selection = select(scores, result.criterion)
+    selection = cogfit.bms(fits, strict=strict)
     tables = {
         "comparison.csv": result.table,
         "comparison.by_subject.csv": result.by_subject,

@@ -33,7 +33,8 @@ class Reading:
         context: Stimuli or states, each with its own values.
         offered: Columns that name the options on offer.
         forced: A column or an expression: trials that teach but are not scored.
-        outcomes: For each option, the column with the outcome shown for it.
+        outcomes: For each option, the column with the outcome shown for it. A negative label
+            needs the form --outcomes=-1=left.
         two_step: For the two-step task with a row a trial: the columns of the first choice,
             the second state and the second choice.
         participants: Keep only these.
@@ -180,10 +181,11 @@ class Grouping:
         level: Of the intervals. By default 0.95.
         draws: Points that correct each participant's Laplace approximation: 0 or a power of 2.
         iterations: The most to run.
-        nuts: Also sample the full posterior. Needs cogfit[bayes].
-        chains: For NUTS.
-        warmup: Steps that tune each chain.
-        samples: Kept from each chain.
+        nuts: Also sample the full posterior. Needs the extra [bayes].
+        chains: For NUTS. By default 4.
+        warmup: Steps that tune each chain. By default 500.
+        samples: Kept from each chain. By default 1000.
+        target_accept: By default 0.9. Raise it if steps diverge.
     """
 
     predictors: Annotated[dict[str, str], named("FORMULA...")] = attrs.field(factory=dict)
@@ -193,9 +195,10 @@ class Grouping:
     draws: Count = None
     iterations: Count = None
     nuts: bool = False
-    chains: Count = None
-    warmup: Count = None
-    samples: Count = None
+    chains: Annotated[int, Parameter(metavar="N")] = 4
+    warmup: Annotated[int, Parameter(metavar="N")] = 500
+    samples: Annotated[int, Parameter(metavar="N")] = 1000
+    target_accept: Annotated[float, Parameter(metavar="X")] = 0.9
 
 
 @flags.section(flags.OUTPUT)

@@ -68,7 +68,6 @@ def _agents(
     name: str | None, fit: Path | None, table: Path | None, params: dict[str, str]
 ) -> tuple["cogfit.Model", Any]:
     from cogfit._cli.inputs import numbers, read_table
-    from cogfit._model.model import declaration
 
     if (name is None) == (fit is None) or (fit and table):
         raise CogfitError("Give --model with --params or --table, or else a saved --fit.")
@@ -81,7 +80,7 @@ def _agents(
     if rows is None:
         return model, values
     for key, value in values.items():
-        declaration(model.parameters, key)
+        model.declaration(key)
         if isinstance(value, list):
             raise CogfitError(f"Beside a table or a fit, {key} takes one value for everyone.")
         each_option = [column for column in rows.columns if str(column).startswith(f"{key}[")]

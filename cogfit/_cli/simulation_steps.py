@@ -6,9 +6,11 @@ import attrs
 import pandas as pd
 
 import cogfit
-from cogfit._cli.inputs import build_task, numbers, share_out
+from cogfit._cli.inputs import build_task, numbers
+from cogfit._cli.models import share_out
 from cogfit._cli.study import Step, Study
 from cogfit._cli.terminal import show
+from cogfit._fitting.solve import whole_number
 from cogfit._interfaces.errors import ModelError
 from cogfit._model.layout import Layout
 from cogfit._model.model import Model
@@ -30,7 +32,7 @@ def recovery(study: Study) -> Step:
         **study.files_for_all(shared, settings),
     }
     sources: dict[str, Any] = study.models | study.fits
-    options = study.fitting | {"subjects": wanted.subjects}
+    options: dict[str, Any] = study.fitting | {"subjects": wanted.subjects}
     if len(sources) > 1:
         among = cogfit.recover_models(sources, task, ranges, criterion=wanted.criterion, **options)
         recoveries = among.recoveries
@@ -59,14 +61,17 @@ def _ranges_by_label(ranges: dict[str, Any], study: Study) -> dict[str, dict[str
 
 
 def predictive(study: Study) -> Step:
+    from cogfit._inference.predictive import MAX_REPEATS
+
     wanted = study.analysis.predictive
     assert wanted is not None
-    options = attrs.asdict(wanted) | {
+    options: dict[str, Any] = attrs.asdict(wanted) | {
         "task": None if wanted.task is None else build_task(wanted.task),
         "payoffs": wanted.payoffs or None,
     }
+    whole_number("repeats", wanted.repeats, 2, MAX_REPEATS)
     for model in study.models.values():
-        rehearsal = options | {"repeats": min(wanted.repeats, 2)}
+        rehearsal: dict[str, Any] = options | {"repeats": 2}
         cogfit.predictive_check(_stand_in(model, study), **rehearsal)
     yield study.files_each(["predictive.csv", "predictive.curves.csv"], options, study.rows)
     for label, fit in study.fits.items():

@@ -10,9 +10,11 @@ import attrs
 import pandas as pd
 
 from cogfit._cli.folder import Folder, Sources, file_stems
-from cogfit._cli.inputs import build_models, read_data
+from cogfit._cli.inputs import read_data
+from cogfit._cli.models import build_models
 from cogfit._cli.settings import Analysis
 from cogfit._data.dataset import Dataset
+from cogfit._engine.covariates import coded
 from cogfit._engine.dispatch import likelihood_of
 from cogfit._fitting.code_digest import code_digest
 from cogfit._fitting.digests import input_digests, row_digests
@@ -37,6 +39,7 @@ class Study:
         self.optimizer = choose_optimizer(search.optimizer, search.starts)
         self._data = read_data(analysis.files, analysis.data) if analysis.files else data
         if self.has_data:
+            self.models = {label: coded(model, self.data) for label, model in self.models.items()}
             for model in self.models.values():  # these refuse settings that do not suit the data
                 Space(likelihood_of(model, self.data).layout, self.data)
         self.fits: dict[str, Fit] = {}
@@ -74,7 +77,7 @@ class Study:
         return {
             label: code_digest(
                 [
-                    [label, model.parts, settings_of(model), shared],
+                    [label, model.parts, settings_of(model), model.codings, shared],
                     self._data and [self.data.fingerprint, sorted(input_digests(model, self.data))],
                     self._data and [self.data.reward_centre, self.data.reward_scale],
                 ]

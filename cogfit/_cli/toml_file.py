@@ -105,7 +105,7 @@ def _value(hint: Any, value: Any, place: str) -> Any:
 
 def _flat(table: dict[str, Any]) -> dict[str, Any]:
     """TOML reads the name `sticky.retention` as a table within a table."""
-    found = {}
+    found: dict[str, Any] = {}
     for key, value in table.items():
         inner = value.items() if isinstance(value, dict) else [(None, value)]
         found |= {key if name is None else f"{key}.{name}": each for name, each in inner}

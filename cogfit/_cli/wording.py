@@ -18,7 +18,7 @@ _PHRASES = {
     "cogfit.bms": ("cogfit compare", "cogfit compare"),
     "cogfit.fit.": ("cogfit fit.", "individual fits."),
     "fit.table's": ("the estimates'", "the estimates'"),
-    "(see .improved)": ("", ""),
+    "see fit.intervals()": ("see cogfit fit --intervals", "see intervals under [checks]"),
 }
 
 

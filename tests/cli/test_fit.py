@@ -1,0 +1,124 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import cogfit
+
+FIT = "fit choices.csv --model delta+softmax"
+
+
+def test_the_main_job(cli, shared):
+    ended = cli(
+        f"fit {shared}/data/speekenbrink2015.csv --subject id2 --choice deck --reward payoff "
+        "--model kalman+softmax --model delta+softmax --out results"
+    )
+    best = pd.read_csv(shared / "reference/speekenbrink2015_optima.csv")
+    for name in "kalman+softmax", "delta+softmax":
+        table = pd.read_csv(f"results/{name}.csv").set_index("subject")
+        assert len(table) == 80 and table["nll"].notna().all()
+        assert (table["nll"] == cogfit.load(f"results/{name}.json").table["nll"]).all()
+        assert table["nll"].sum() <= best[name].sum() + 0.5
+        assert f"{name} fitted to 80 participants" in ended.text
+        assert name in Path("results/report.html").read_text("utf-8")
+    assert pd.read_csv("results/comparison.csv")["model"].tolist()[0] == "delta+softmax"
+    assert max(map(len, ended.out.splitlines())) <= 80
+    assert ended.err == ""  # no bar away from a terminal
+
+
+def test_the_demo_recovers_its_model_and_writes_nothing(cli):
+    assert "delta+softmax wins" in cli("demo").text
+    assert not list(Path().iterdir())
+
+
+def test_flags_give_what_python_gives(cli, choices):
+    cli(
+        f"{FIT} --fixed prior_mean=0.5 --bounds learning_rate=0.35, inverse_temperature=0:20 "
+        "--transforms inverse_temperature=identity --optimizer lbfgsb --starts 3 --seed 7 "
+        "--intervals wald --level 0.8 --trials --no-report --out r"
+    )
+    model = cogfit.Model(
+        "delta+softmax",
+        fixed={"prior_mean": 0.5},
+        bounds={"learning_rate": (0.35, None), "inverse_temperature": (0, 20)},
+        transforms={"inverse_temperature": "identity"},
+    )
+    fit = cogfit.fit(model, choices, optimizer="lbfgsb", starts=3, seed=7)
+    saved = cogfit.load("r/delta+softmax.json")
+    pd.testing.assert_frame_equal(saved.table, fit.table)
+    assert (saved.seed, saved.provenance.settings) == (7, fit.provenance.settings)
+    limits = pd.read_csv("r/delta+softmax.intervals.csv")
+    np.testing.assert_array_equal(limits["upper"], fit.intervals("wald", 0.8)["upper"])
+    trials = pd.read_csv("r/delta+softmax.trials.csv")
+    np.testing.assert_array_equal(trials["error"], fit.trials()["error"])
+    assert not Path("r/report.html").exists()
+
+
+def test_priors_go_to_the_models_that_have_the_parameter(cli, choices):
+    ended = cli(
+        f"{FIT} --model decay+softmax --fixed prior_mean=0.5 --starts 4 --no-report --out r "
+        "--priors 'learning_rate=beta(2, 2)' 'retention=beta(2, 2)' "
+        "'log(inverse_temperature)=norm(0, 2)'"
+    )
+    assert "compared by log evidence" in ended.text
+    priors = cogfit.load("r/decay+softmax.json").provenance.settings["priors"]
+    assert set(priors) == {"retention", "log(inverse_temperature)"}
+
+
+def test_formulas_and_their_coefficients(cli, choices):
+    cli(
+        f"{FIT} --model decay+softmax --derive 'late=trial > 40' --starts 2 --no-report --out r "
+        "--formulas 'learning_rate ~ late' --fixed prior_mean=0.5"
+    )
+    data = cogfit.read(choices.frame, derive={"late": "trial > 40"})
+    model = cogfit.Model(
+        "delta+softmax", fixed={"prior_mean": 0.5}, formulas={"learning_rate": "~ late"}
+    )
+    expected = cogfit.fit(model, data, starts=2)
+    pd.testing.assert_frame_equal(cogfit.load("r/delta+softmax.json").table, expected.table)
+    assert len(expected.estimated) == 3
+
+
+def test_no_pin_leaves_a_redundant_parameter_free(cli, choices):
+    line = "fit choices.csv --model decay+softmax --starts 2"
+    assert "is pinned at" in cli(line).text
+    assert "NOT IDENTIFIED" in cli(f"{line} --no-pin").text
+
+
+def test_cross_validation_is_that_of_python(cli, choices):
+    cli(f"{FIT} --starts 2 --cross-validate forward --no-report --out r")
+    expected = cogfit.cross_validate("delta+softmax", choices, by="forward", starts=2).table
+    found = pd.read_csv("r/delta+softmax.cross_validation.csv")
+    np.testing.assert_array_equal(found["nll"], expected["nll"])
+
+
+def test_the_address_reaches_dask(cli, choices):
+    distributed = pytest.importorskip("distributed")
+    with distributed.LocalCluster(
+        n_workers=1, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None
+    ) as cluster:
+        ended = cli(f"{FIT} --starts 2 --executor {cluster.scheduler_address}")
+        assert cluster.scheduler.n_tasks > 0
+    assert ended.out == cli(f"{FIT} --starts 2").out
+
+
+def test_a_failed_participant_sets_the_exit_code_and_costs_no_files(cli, choices, monkeypatch):
+    real = cogfit.fit
+
+    def one_fails(*arguments, **options):
+        fit = real(*arguments, **options)
+        fit.table.loc[1, ["nll", "status"]] = [np.nan, "failed: ZeroDivisionError"]
+        return fit
+
+    monkeypatch.setattr(cogfit, "fit", one_fails)
+    ended = cli(f"{FIT} --starts 2 --no-report --out r", code=3)
+    assert "no fit for 1 of 6" in ended.err
+    assert json.loads(Path("r/delta+softmax.json").read_text())["kind"] == "fit"
+
+
+def test_identifiability(cli, choices):
+    line = "identifiability choices.csv --model kalman+softmax"
+    assert "rank 4 of 5" in cli(line).text
+    assert "rank 4 of 4" in cli(f"{line} --fixed noise_var=1").text

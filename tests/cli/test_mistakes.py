@@ -1,0 +1,107 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from cogfit._cli.wording import as_flags, as_toml
+
+FIT = "fit choices.csv --model delta+softmax"
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        ("fti", 'Did you mean "fit"'),
+        ("fit choices.csv", "--model"),
+        (f"{FIT} --sujbect id", "Did you mean --subject"),
+        ("fit absent.csv --model delta+softmax", "no file 'absent.csv'"),
+        ("fit choices.csv --model delta+sofmax", "Did you mean 'softmax'"),
+        ("fit choices.csv --model delta+ucb_softmax", "no variances"),
+        (f"{FIT} --model 'delta + softmax'", "given twice"),
+        (f"{FIT} --choice deck", "no column 'deck' for --choice"),
+        (f"{FIT} --where 'trial >'", "--where"),
+        (f"{FIT} --reward reward --reward regret", "--reward takes one column"),
+        (f"{FIT} --two-step a b", "--two-step takes three"),
+        (f"{FIT} --participants 99", "no participant '99'"),
+        (f"{FIT} --fixed prior_mean", "NAME=VALUE"),
+        (f"{FIT} --fixed prior_mean=1 prior_mean=2", "given twice"),
+        (f"{FIT} --fixed learning_rate=2", "within [0, 1]"),
+        (f"{FIT} --fixed learnig_rate=1", "Did you mean 'learning_rate'"),
+        (f"{FIT} --bounds prior_mean=3", "two numbers"),
+        (f"{FIT} --bounds prior_mean=3,3", "use --fixed"),
+        (f"{FIT} --transforms prior_mean=logit", "logit"),
+        (f"{FIT} --priors 'prior_mean=normal(0, 1)'", "Did you mean"),
+        (f"{FIT} --model 'delta+biased(softmax)' --fixed 'bias[9]=0'", "names no option"),
+        (f"{FIT} --model two_step+unit_softmax", "context"),
+        (f"{FIT} --starts 0", "starts must be"),
+        (f"{FIT} --seed -1", "seed must be"),
+        (f"{FIT} --intervals wald --level 95", "--level must"),
+        (f"{FIT} --trials", "--out"),
+        (f"{FIT} --cross-validate block", "--cross-validate forward"),
+        (f"{FIT} --model decay+softmax --criterion log_evidence", "--priors"),
+        (f"{FIT} --out choices.csv", "it is a file"),
+        (f"{FIT} --out choices.csv/r", "Cannot write to the folder"),
+        ("group choices.csv --model delta+softmax --predictors '~ age'", "age"),
+        ("group choices.csv --model delta+softmax --covariates absent.csv", "no file"),
+        ("group choices.csv --model delta+softmax --chains 2", "--nuts"),
+        ("group choices.csv --model delta+softmax --nuts --samples 1", "--samples must be"),
+        (f"{FIT} --formulas 'learning_rate ~ visit'", "visit"),
+        ("recover --model delta+softmax --task reversl", "Did you mean 'reversal'"),
+        ("recover --model delta+softmax --task reversal --ranges learning_rate=a", "numbers"),
+        ("simulate --model delta+softmax --task reversal", "No value is given"),
+        ("simulate --task reversal", "--model"),
+        ("compare absent.json choices.csv", "absent.json"),
+        ("compare .", "there are 0"),
+        ("run absent.toml", "No such file"),
+        ("describe kalmn", "Did you mean 'kalman'"),
+        ("check delta+softmax", "one at a time"),
+        ("list lerners", "Did you mean 'learners'"),
+    ],
+)
+def test_a_mistake_gets_one_line_before_any_fit(cli, choices, no_fitting, line, said):
+    no_fitting()
+    ended = cli(line, code=2)
+    assert said in ended.err
+    assert (ended.out, ended.err.count("\n")) == ("", 1)
+    assert [path.name for path in Path().iterdir()] == ["choices.csv"]
+
+
+def test_a_folder_that_cannot_be_written_is_refused_before_any_fit(cli, choices, no_fitting):
+    Path("locked").mkdir(mode=0o500)
+    if os.access("locked", os.W_OK):
+        pytest.skip("this user can write anywhere")
+    no_fitting()
+    assert "Cannot write to the folder locked" in cli(f"{FIT} --out locked", code=2).err
+
+
+def test_users_text_stays_text(cli, choices):
+    odd = "[bold]\x1b[31m:smile:[/]\x9b\u202e"
+    choices.frame.query("subject == 1").assign(subject=odd).to_csv("odd.csv", index=False)
+    printed = [
+        cli("fit odd.csv --model delta+softmax --starts 2").out,
+        cli(f"run '{odd}'", code=2).err,
+        cli(f"'{odd}'", code=2).err,
+    ]
+    for text in printed:
+        assert r"[bold]\x1b[31m:smile:[/]\x9b\u202e" in text
+        assert not set(text) & set("\x1b\x9b\u202e")
+
+
+@pytest.mark.parametrize(
+    ("python", "flags"),
+    [
+        ("give reset='block'; or reset=False.", "give --reset block; or --no-reset."),
+        ("missing=[-1] or options=['a b', 2].", "--missing -1 or --options 'a b' 2."),
+        ('Give trial=["block", "trial"].', "Give --trial block --trial trial."),
+        ('Use where="`x y`.notna()".', "Use --where '`x y`.notna()'."),
+        ("A user's reset= isn't overwrite=True.", "A user's --reset isn't --overwrite."),
+        ("No column 'reset=1' in de(crossover=1, seed=2)", None),
+        ("data/trial=1.csv and my_trial=3", None),
+    ],
+)
+def test_messages_name_flags(python, flags):
+    assert as_flags(python) == (flags or python)
+
+
+def test_messages_name_toml_keys():
+    assert as_toml("reset='block' or reset=False") == "reset='block' or reset=false"

@@ -1,0 +1,113 @@
+import io
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import cogfit
+
+PARAMS = "--params learning_rate=0.3 prior_mean=0.5 inverse_temperature=4"
+MODEL = cogfit.Model("delta+softmax", fixed={"prior_mean": 0.5})
+
+
+def test_simulate_prints_the_table_that_python_gives(cli, simulated):
+    ended = cli(
+        f"simulate --model delta+softmax --task 'reversal(trials=80)' --subjects 6 {PARAMS}"
+    )
+    pd.testing.assert_frame_equal(
+        pd.read_csv(io.StringIO(ended.out)), simulated.frame, check_dtype=False
+    )
+
+
+@pytest.mark.parametrize("task", ["'gaussian_bandit(blocks=2, full_feedback=True)'", "go_nogo"])
+def test_simulate_says_how_to_fit_its_file(cli, task):
+    line = f"simulate --model delta+softmax --task {task} {PARAMS} --out 'my data.csv'"
+    command = cli(line).out.splitlines()[-1].strip().removeprefix("cogfit ")
+    assert "fitted to 1 participant" in cli(f"{command} --starts 1").text
+    assert "--overwrite" in cli(f"{line} --seed 1", code=2).err
+
+
+def test_simulate_takes_tables_of_values_and_payoffs(cli):
+    Path("people.csv").write_text("participant;inverse_temperature\n007;0\n012;1000\n")
+    Path("payoffs.csv").write_text("safe,risky\n" + "1,-1\n" * 60)
+    cli(
+        "simulate --model delta+softmax --task payoffs.csv --table people.csv "
+        "--params learning_rate=0.5 prior_mean=0 --out s.csv"
+    )
+    trials = pd.read_csv("s.csv", dtype={"subject": str})
+    risky = (trials["choice"] == "risky").groupby(trials["subject"]).sum()
+    assert risky["012"] <= 1 and risky["007"] > 15
+
+
+def test_simulate_takes_a_saved_fit(cli, choices):
+    fit = cogfit.fit(MODEL, choices, starts=2)
+    fit.save("fit.json")
+    found = pd.read_csv(io.StringIO(cli("simulate --fit fit.json --task reversal --seed 2").out))
+    assert (
+        found["choice"].tolist() == cogfit.simulate(fit, "reversal", seed=2).frame.choice.tolist()
+    )
+
+
+def test_recover(cli):
+    cli(
+        "recover --model delta+softmax --fixed prior_mean=0.5 --task reversal --subjects 8 "
+        "--ranges learning_rate=0.1,0.7 inverse_temperature=5 --starts 3 --seed 1 --out r"
+    )
+    ranges = {"learning_rate": (0.1, 0.7), "inverse_temperature": 5}
+    expected = cogfit.recover(MODEL, "reversal", ranges, subjects=8, starts=3, seed=1).by_subject
+    found = pd.read_csv("r/delta+softmax.recovery.by_subject.csv")
+    np.testing.assert_array_equal(found[["true", "recovered"]], expected[["true", "recovered"]])
+
+
+def test_compare_takes_files_and_folders(cli, choices):
+    fits = [cogfit.fit(model, choices, starts=2) for model in (MODEL, "decay+softmax")]
+    fits[0].save("one/a.json")
+    fits[1].save("b.json")
+    assert "protected exceedance" in cli("compare one b.json one/a.json --out c").text
+    selection = pd.read_csv("c/selection.csv").set_index("model")
+    pd.testing.assert_series_equal(selection["alpha"], cogfit.bms(fits).alpha, check_like=True)
+    assert "compared by AIC" in cli("compare one b.json --criterion aic").text
+    assert "--overwrite" in cli("compare one b.json --criterion aic --out c", code=2).err
+
+    doubled = cogfit.read(choices.frame, derive={"reward": "2 * reward"})
+    cogfit.fit("decay+softmax", doubled, starts=2).save("doubled.json")
+    assert "--no-strict" in cli("compare one doubled.json", code=2).err
+    cli("compare one doubled.json --no-strict")
+
+
+def test_group_matches_covariates_by_id(cli, choices):
+    people = pd.DataFrame({"subject": [6, 5, 4, 3, 2, 1], "age": [20, 31, 25, 44, 38, 29]})
+    people.rename(columns={"subject": "Participant"}).to_csv("people.csv", index=False)
+    cli(
+        "group choices.csv --model delta+softmax --fixed prior_mean=0.5 --covariates people.csv "
+        "--predictors 'learning_rate ~ age' --out r"
+    )
+    predictors = {"learning_rate": "~ age"}
+    expected = cogfit.fit_group(MODEL, choices, predictors=predictors, covariates=people).effects
+    found = pd.read_csv("r/delta+softmax.group.effects.csv")
+    assert "age" in found["term"].tolist()
+    np.testing.assert_array_equal(found["estimate"], expected["estimate"])
+    assert cogfit.load("r/delta+softmax.group.json").effects.equals(expected)
+
+
+def test_a_group_fit_that_does_not_converge_sets_the_exit_code(cli, choices):
+    line = "group choices.csv --model delta+softmax --fixed prior_mean=0.5 --iterations 1"
+    assert "did not converge" in cli(line, code=3).err
+
+
+def test_nuts_agrees_with_empirical_bayes_and_says_when_chains_are_too_short(cli, choices):
+    pytest.importorskip("blackjax")
+    ended = cli(
+        "group choices.csv --model delta+softmax --fixed prior_mean=0.5 learning_rate=0.3 "
+        "--nuts --chains 2 --warmup 30 --samples 10 --out r",
+        code=3,
+    )
+    assert "--warmup and --samples" in ended.err
+    draws = pd.read_csv("r/delta+softmax.posterior.draws.csv")
+    assert draws.groupby("chain").size().tolist() == [10, 10]
+    name = "effect[inverse_temperature: Intercept]"
+    sampled = pd.read_csv("r/delta+softmax.posterior.csv").set_index("quantity").loc[name]
+    (effect,) = pd.read_csv("r/delta+softmax.group.effects.csv").itertuples()
+    assert sampled["mean"] == pytest.approx(draws[name].mean())
+    assert effect.lower < sampled["mean"] < effect.upper
