@@ -44,7 +44,7 @@ class Laplace:
         steps = -(covariances @ slopes[:, :, None])[:, :, 0]
         lowest = self.value + (pulls * deviations + slopes * steps).sum(axis=1) / 2
         volume = np.linalg.slogdet(covariances)[1] / 2 - np.log(np.diag(group.factor)).sum()
-        return Moments(volume - lowest, self.modes + steps, covariances)
+        return Moments(volume - lowest, self.modes + steps, np.asarray(covariances, float))
 
     def sample(self, group: Normals) -> tuple[Floats, Floats]:
         _, means, covariances = self.under(group)

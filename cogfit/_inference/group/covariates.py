@@ -40,8 +40,8 @@ class Covariates:
             )
         if isinstance(values.dtype, pd.CategoricalDtype):
             return values.cat.remove_unused_categories()
-        values = values.infer_objects()
-        return values.astype(float if values.dtype.kind in "iuf" else object)
+        values = values.astype(object).infer_objects()  # as plain NumPy types
+        return values if values.dtype.kind in "iuf" else values.astype(object)
 
     def _from_trials(self, name: str) -> pd.Series:
         data = self.data
@@ -52,7 +52,7 @@ class Covariates:
                 f"The predictor {name!r} changes within participant "
                 f"{data.subjects[varies].tolist()[0]!r}, but a group's predictors have one value "
                 "a participant. Give such a table as covariates=, or let the parameter vary "
-                "within participants in the Model."
+                "within participants with Model(..., formulas=...)."
             )
         return each.first()
 

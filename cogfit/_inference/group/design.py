@@ -137,7 +137,7 @@ def _matrix(formula: str, frame: pd.DataFrame, known: list[str]) -> tuple[list[s
 
 def _cells(frame: pd.DataFrame) -> dict[str, Bools]:
     cells = {EVERYONE: np.ones(len(frame), dtype=bool)}
-    factors = [n for n, v in frame.items() if v.dtype.kind != "f" or v.nunique() <= FEW_VALUES]
+    factors = [n for n, v in frame.items() if v.dtype.kind == "O" or v.nunique() <= FEW_VALUES]
     if factors and (groups := frame.groupby(factors, observed=True)).ngroups <= MOST_CELLS:
         for values, members in groups:
             pairs = zip(factors, values, strict=True)

@@ -1,7 +1,6 @@
 """Importance sampling about the Laplace approximations, which takes away their bias."""
 
 import math
-from collections.abc import Sequence
 from typing import Self
 
 import attrs
@@ -42,7 +41,7 @@ class Draws:
         reaches other modes.
         """
         _, peaks, narrow = laplace.under(group)
-        _, means, wide = (None, peaks, 1.5 * narrow) if earlier is None else earlier.plain(group)
+        means, wide = earlier._moments(group)[0][1:] if earlier else (peaks, 1.5 * narrow)
         # A posterior that rests on a few points would have a singular covariance.
         wide = 0.95 * wide + 0.05 * narrow
         parts = [
@@ -50,7 +49,7 @@ class Draws:
             (peaks, np.linalg.cholesky(narrow), slice(count // 2, -count // 4)),
             (group.means, group.factor[None], slice(-count // 4, None)),
         ]
-        noise = normal_points(*means.shape, count, rng)
+        noise = normal_points(len(means), len(group.factor), count, rng)
         points = np.concatenate([m[:, :, None] + f @ noise[:, :, s] for m, f, s in parts], axis=2)
         each = np.array([_log_density(points, centres, factor) for centres, factor, _ in parts])
         top = each.max(axis=0)
@@ -75,18 +74,19 @@ class Draws:
             average = weights[:, None] @ _finite(curvature).reshape(people, count, -1)
             self.curvature[who] = average.reshape(people, size, size)
 
-    @classmethod
-    def pooled(cls, clouds: Sequence[Self]) -> Self:
-        *arrays, curvatures = zip(*(attrs.astuple(c, recurse=False) for c in clouds), strict=True)
-        points, slopes, logs = (np.concatenate(each, axis=-1) for each in arrays)
-        return cls(points, slopes, logs, np.mean(curvatures, axis=0))
+    def after(self, earlier: Self, most: int) -> Self:
+        """These draws pooled with the latest of the earlier ones, to `most` in all."""
+        count = self.logs.shape[1]
+        kept = min(earlier.logs.shape[1], most - count)
+        arrays = {
+            name: np.concatenate([getattr(earlier, name)[..., -kept:], getattr(self, name)], -1)
+            for name in ("points", "slopes", "logs")
+        }
+        curvature = (kept * earlier.curvature + count * self.curvature) / (kept + count)
+        return attrs.evolve(self, **arrays, curvature=curvature)
 
     def sample(self, group: Normals) -> tuple[Floats, Floats]:
         return self.points, _weigh(self.logs, self.points, group)[1]
-
-    def plain(self, group: Normals) -> Moments:
-        """The weighted moments of the draws."""
-        return self._moments(group)[0]
 
     def under(self, group: Normals) -> Moments:
         """The moments, with the slope of the log posterior as a control variate.

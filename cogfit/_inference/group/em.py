@@ -22,10 +22,9 @@ from cogfit._interfaces.problems import Solutions
 #: Laplace's approximations give way to draws after this many steps, or one this short.
 LAPLACE_STEPS, LAPLACE_STEP = 8, 1.0
 BETTER_MODE = 0.05
-CLOUDS = 8
 ITERATIONS, TOLERANCE = 60, 0.1
-#: The most coordinates of draws, which bounds their memory at about 5 GB.
-MAX_COORDINATES = 2**27
+#: Iterations whose draws are pooled: as many as fit in `COORDINATES` numbers, within these limits.
+POOLED, COORDINATES = (4, 32), 2**25
 
 
 @attrs.frozen(eq=False)
@@ -45,48 +44,43 @@ def solve(
     iterations: int = ITERATIONS,
     tolerance: float = TOLERANCE,
 ) -> Solution:
-    """Iterate until a step moves no combination of the estimates by `tolerance` of its se."""
+    """Iterate until a step moves no estimate by `tolerance` of its standard error."""
     objective, population = hierarchy.objective, hierarchy.population
     vector, people = population.start, len(population.basis)
     draws = _draws(draws, people, population.size)
     modes = Penalised(objective, population.normals(vector), seed).search()
     _refuse_failures(hierarchy, modes)
     rng, history = np.random.default_rng(seed), []
-    clouds: list[Draws] = []
+    most = draws * int(np.clip(COORDINATES // max(draws * people * population.size, 1), *POOLED))
     pool: Draws | None = None
-    sampling = checked = converged = False
+    sampling = checked = converged = far = False
     previous, pace = np.zeros(len(vector)), 1.0
     for iteration in range(1, iterations + 1):
         group = population.normals(vector)
         modes = Penalised(objective, group, seed).follow(modes.x)
         laplace = Laplace.at(objective, modes.x)
         if draws and (sampling or iteration == iterations):
-            clouds = [
-                *clouds[1 - CLOUDS :],
-                Draws.around(objective, group, laplace, pool, draws, rng),
-            ]
-            pool = Draws.pooled(clouds)
-        best, information, evidence = Marginal(population, pool or laplace).maximise(vector)
-        move, moved = best - vector, 0
-        step = float((np.abs(move) / np.sqrt(np.diag(np.linalg.inv(information)))).max())
-        if pool or not draws:
-            if step < tolerance and not checked:
-                modes, moved = _recheck(
-                    Penalised(objective, population.normals(best), seed + 1), modes
-                )
-                checked = True
-            converged = step < tolerance and not moved
-        history.append(("draws" if pool else "laplace", evidence, step, moved))
+            # Pooling makes the noise fall until steps are short, however hard the posteriors.
+            fresh = Draws.around(objective, group, laplace, pool, draws, rng)
+            pool = fresh if pool is None or far else fresh.after(pool, most)
+        best, information, moments = Marginal(population, pool or laplace).maximise(vector)
+        move, group, moved = best - vector, population.normals(best), 0
+        counted = ~population.undetermined(group, moments)[population.described]
+        sizes = np.abs(move) * (counted if counted.any() else 1)
+        step = (sizes / np.sqrt(np.diag(np.linalg.inv(information)))).max()
+        far = bool((sizes > 0.9 * population.strides(vector)).any())
+        if (pool or not draws) and step < tolerance:
+            if not checked:
+                modes, moved = _recheck(Penalised(objective, group, seed + 1), modes)
+            checked, converged = True, not moved
+        history.append(("draws" if pool else "laplace", moments.evidence.sum(), step, moved))
         if converged:
             break
-        if (np.abs(move) > 0.9 * population.strides(vector)).any():
-            clouds = []
         sampling = sampling or step < LAPLACE_STEP or iteration == LAPLACE_STEPS
         # Laplace's approximations shift with the group, which can set up a swing.
-        swings = not pool and move @ information @ previous < 0
-        pace = pace / 2 if swings else 1.0 if pool else min(1.0, 1.5 * pace)
-        vector, previous = vector + pace * move, move
-    modes = Penalised(objective, population.normals(best), seed).follow(modes.x)
+        pace = min(1.0, pace * (0.5 if move @ information @ previous < 0 else 1.5))
+        vector, previous = best if pool else vector + pace * move, move
+    modes = Penalised(objective, group, seed).follow(modes.x)
     index = pd.RangeIndex(1, len(history) + 1, name="iteration")
     table = pd.DataFrame(history, index, ["method", "log_likelihood", "step", "new_modes"])
     return Solution(best, pool or laplace, modes, table, converged, draws)
@@ -95,8 +89,8 @@ def solve(
 def _draws(given: int | None, people: int, size: int) -> int:
     """More for more parameters, and for small groups, in which errors have less room to cancel."""
     if given is None:
-        return 2 ** min(5 + (size + 1) // 2 + (people < 256), 10)
-    draws = whole_number("draws", given, 0, MAX_COORDINATES // (people * size))
+        return 2 ** (min(5 + (size + 1) // 2, 9) + (people < 256) - (people >= 2048))
+    draws = whole_number("draws", given, 0, COORDINATES // (people * size))
     if draws and (draws < 32 or draws.bit_count() > 1):
         raise ModelError(f"draws must be 0, or a power of 2 from 32 up, not {draws}.")
     return draws

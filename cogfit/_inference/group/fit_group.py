@@ -12,6 +12,7 @@ import pandas as pd
 
 from cogfit._data.dataset import Dataset
 from cogfit._data.read import read
+from cogfit._engine.covariates import coded
 from cogfit._fitting.redundancy import Direction
 from cogfit._fitting.solve import whole_number
 from cogfit._inference.export import write_csv
@@ -20,7 +21,7 @@ from cogfit._inference.group.hierarchy import hierarchy_of
 from cogfit._inference.group.summary import summarise
 from cogfit._inference.group.tables import group_tables, individual_table
 from cogfit._inference.provenance import Missing, Provenance, present, provenance_of
-from cogfit._inference.trials import trial_table
+from cogfit._inference.trials import condition_table, trial_table
 from cogfit._interfaces.display import Summarised, Summary
 from cogfit._interfaces.errors import ModelError
 from cogfit._interfaces.files import FilePath
@@ -76,6 +77,14 @@ class GroupFit(Summarised):
         return present(self._data)
 
     @property
+    def has_model(self) -> bool:
+        return not isinstance(self._model, Missing)
+
+    @property
+    def has_data(self) -> bool:
+        return not isinstance(self._data, Missing)
+
+    @property
     def estimated(self) -> tuple[str, ...]:
         return tuple(self.predictors)
 
@@ -106,6 +115,10 @@ class GroupFit(Summarised):
     def trials(self) -> pd.DataFrame:
         """The input rows with each trial's regressors, at the shrunken estimates."""
         return trial_table(self.model, self.data, self.table)
+
+    def conditions(self) -> pd.DataFrame:
+        """By subject, parameter and condition: the value of each parameter that has a formula."""
+        return condition_table(self.model, self.data, self.table)
 
     def summary(self) -> Summary:
         return summarise(self)
@@ -163,6 +176,6 @@ def fit_group(
         seed=seed,
         directions=hierarchy.directions,
         pinned=hierarchy.pinned,
-        model=model,
+        model=coded(model, dataset),
         data=dataset,
     )

@@ -6,6 +6,7 @@ import attrs
 import numpy as np
 
 from cogfit._data.dataset import Dataset
+from cogfit._engine.covariates import coded
 from cogfit._engine.dispatch import likelihood_of
 from cogfit._fitting.objective import Objective
 from cogfit._fitting.redundancy import Direction, flat_directions
@@ -13,7 +14,7 @@ from cogfit._fitting.space import Space
 from cogfit._inference.group.covariates import Covariates
 from cogfit._inference.group.design import designs_of
 from cogfit._inference.group.population import Population
-from cogfit._inference.group.scales import Scale, scale_of, unbounded_space
+from cogfit._inference.group.scales import ReportedScale, scale_of, unbounded_space
 from cogfit._interfaces.arrays import Ints
 from cogfit._interfaces.errors import DataError, ModelError
 from cogfit._model.model import Model
@@ -28,7 +29,7 @@ class Hierarchy:
     objective: Objective
     population: Population
     positions: Ints  # of the objective's participants, in the user's data
-    scales: tuple[Scale, ...]
+    scales: tuple[ReportedScale, ...]
     directions: tuple[Direction, ...]
     pinned: dict[str, float]
 
@@ -46,7 +47,7 @@ def hierarchy_of(
     labels = list(map(str, data.subjects))
     positions = np.array(sorted(scored, key=labels.__getitem__))
     members = data.take(positions)
-    likelihood = likelihood_of(model, members)
+    likelihood = likelihood_of(coded(model, data), members)
     directions = flat_directions(likelihood, Space(likelihood.layout, members))
     for direction in directions:
         if direction.pin is None:
@@ -79,7 +80,7 @@ def hierarchy_of(
 def _check(model: Model, covariance: str) -> None:
     if covariance not in ("diagonal", "full"):
         raise ModelError(f'covariance must be "diagonal" or "full", not {covariance!r}.')
-    if getattr(model, "priors", None):
+    if model.priors:
         raise ModelError(
             "In a group fit the group is each participant's prior, so the model's own priors "
             "cannot apply. Give the model without priors=, or use cogfit.fit."

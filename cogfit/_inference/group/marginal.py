@@ -6,7 +6,7 @@ import numpy as np
 from cogfit._inference.group.approximations import Approximation
 from cogfit._inference.group.draws import symmetrised
 from cogfit._inference.group.modes import scoring
-from cogfit._inference.group.population import Population
+from cogfit._inference.group.population import Moments, Population
 from cogfit._interfaces.arrays import Floats, Ints
 from cogfit._interfaces.problems import Derivatives, Problems
 
@@ -20,18 +20,18 @@ class Marginal:
     population: Population
     approximation: Approximation
 
-    def at(self, vector: Floats) -> tuple[float, Floats, Floats]:
-        """The log likelihood; and the gradient and information of the penalised negative one."""
+    def at(self, vector: Floats) -> tuple[Moments, Floats, Floats]:
+        """The posteriors; and the gradient and information of the penalised negative log."""
         population, group = self.population, self.population.normals(vector)
         moments, (slopes, bends) = self.approximation.under(group), population.penalty(vector)
         return (
-            moments.evidence.sum(),
+            moments,
             slopes - population.scores(group, moments).sum(axis=0),
             bends + population.information(group, moments),
         )
 
-    def maximise(self, vector: Floats) -> tuple[Floats, Floats, float]:
-        """The best group within the approximations' reach, its information and its likelihood."""
+    def maximise(self, vector: Floats) -> tuple[Floats, Floats, Moments]:
+        """The best group within the approximations' reach, its information and posteriors."""
         strides, first = self.population.strides(vector), np.zeros(1, dtype=np.int64)
         climb = _Climb(self, vector)
         _, gradient, information = climb.at(vector)
@@ -49,8 +49,8 @@ class Marginal:
         promised = float(gradient @ np.linalg.solve(information, gradient))
         search = scoring(min(max(promised / 300, 1e-4), 0.1))
         best = search.descend(problem, first, vector[None], STEPS).x[0]
-        evidence, _, information = climb.at(best)
-        return best, information, evidence
+        moments, _, information = climb.at(best)
+        return best, information, moments
 
     def covariance(self, vector: Floats) -> Floats:
         """The inverse of the observed curvature, which is the estimates' if the group is normal."""
@@ -69,9 +69,9 @@ class _Climb:
 
     def __init__(self, marginal: Marginal, origin: Floats) -> None:
         self.marginal, self.origin = marginal, origin
-        self._seen: dict[bytes, tuple[float, Floats, Floats]] = {}
+        self._seen: dict[bytes, tuple[Moments, Floats, Floats]] = {}
 
-    def at(self, vector: Floats) -> tuple[float, Floats, Floats]:
+    def at(self, vector: Floats) -> tuple[Moments, Floats, Floats]:
         if (key := vector.tobytes()) not in self._seen:
             self._seen[key] = self.marginal.at(vector)
         return self._seen[key]

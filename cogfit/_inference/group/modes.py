@@ -29,17 +29,17 @@ class Penalised:
     seed: int
 
     def value(self, which: Ints, u: Floats) -> Floats:
-        return self.objective.value(which, u) + self._penalty(which, u).value
+        return self.objective.value(which, u) + self._penalty(which, u)[0]
 
     def derivatives(self, which: Ints, u: Floats) -> Derivatives:
-        own, added = self.objective.derivatives(which, u), self._penalty(which, u)
-        curvature = None if own.curvature is None else own.curvature + added.curvature
-        return Derivatives(own.value + added.value, own.gradient + added.gradient, curvature)
+        own, (value, pulls) = self.objective.derivatives(which, u), self._penalty(which, u)
+        curvature = None if own.curvature is None else own.curvature + self.group.precision
+        return Derivatives(own.value + value, own.gradient + pulls, curvature)
 
-    def _penalty(self, which: Ints, u: Floats) -> Derivatives:
-        precision, deviations = self.group.precision, u - self.group.means[which]
-        pulls = deviations @ precision
-        return Derivatives((pulls * deviations).sum(axis=1) / 2, pulls, precision)
+    def _penalty(self, which: Ints, u: Floats) -> tuple[Floats, Floats]:
+        deviations = u - self.group.means[which]
+        pulls = deviations @ self.group.precision
+        return (pulls * deviations).sum(axis=1) / 2, pulls
 
     def follow(self, starts: Floats) -> Solutions:
         """The modes nearest to where they were."""

@@ -7,10 +7,11 @@ import numpy as np
 
 from cogfit._fitting.space import Space
 from cogfit._inference.group.design import Design
-from cogfit._interfaces.arrays import Array, Floats
+from cogfit._interfaces.arrays import Array, Bools, Floats
 
 #: The sd of the weak prior on each coefficient, in widths of the parameter's plausible range.
 COEFFICIENT_WIDTHS = 2.0
+LEAST_RELIABILITY = 0.1
 
 
 class Normals(NamedTuple):
@@ -56,6 +57,8 @@ class Population:
         self.coefficient_sds = COEFFICIENT_WIDTHS * self.widths[self.owner]
         self.start = np.concatenate([self.centre, np.log(self.widths / 3), np.zeros(len(below[0]))])
         self._rows = rows
+        #: The parameter that each entry of the vector describes.
+        self.described = np.concatenate([self.owner, rows])
 
     def normals(self, vector: Array, xp: Any = np) -> Normals:
         coefficients, spread = vector[: self.n_coefficients], vector[self.n_coefficients :]
@@ -104,6 +107,14 @@ class Population:
         information[count:, count:] = tangents @ paired.reshape(flat.shape[1], -1) @ tangents.T / 2
         return information
 
+    def undetermined(self, group: Normals, moments: Moments) -> Bools:
+        """Parameters that may spread over much of their range, for all that anyone's data say.
+
+        Their likelihood is a long ridge, of which the curvature at one point tells nothing.
+        """
+        wide = np.sqrt(np.diag(group.covariance)) > self.widths / 4
+        return wide & (reliabilities(group, moments) < LEAST_RELIABILITY)
+
     def on_coefficients(self, weights: Floats) -> Floats:
         """Each participant's information on the coefficients, from that on their own means."""
         return weights[:, self.owner][:, :, self.owner] * (
@@ -115,6 +126,12 @@ class Population:
         chain = np.where(self._logged, np.diag(group.factor)[self._rows], 1)
         half = (self._entries * chain[:, None, None]) @ group.factor.T
         return (half + half.transpose(0, 2, 1)).reshape(len(half), -1)
+
+
+def reliabilities(group: Normals, moments: Moments) -> Floats:
+    """The share of each parameter's variance in the group that individual data resolve."""
+    left = np.diag(moments.covariances.mean(axis=0)) / np.diag(group.covariance)
+    return np.clip(1 - left, 0, 1)
 
 
 def weights_of(group: Normals, moments: Moments) -> Floats:

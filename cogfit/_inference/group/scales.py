@@ -9,9 +9,8 @@ import numpy as np
 from cogfit._data.dataset import Dataset
 from cogfit._fitting.space import Axis, Space
 from cogfit._interfaces.errors import ModelError
-from cogfit._interfaces.transform import Transform
 from cogfit._model.layout import Layout
-from cogfit._registry.names import resolve
+from cogfit._model.scales import Scale
 
 
 def unbounded_space(layout: Layout, data: Dataset) -> Space:
@@ -26,20 +25,20 @@ def unbounded_space(layout: Layout, data: Dataset) -> Space:
             )
         if np.isinf(axis.to_search(np.array(slot.bounds))).all():
             continue
-        usual = ("identity", "log", "logit")[sum(map(math.isfinite, slot.bounds))]
+        usual = Scale.spanning(slot.bounds).transform
         if slot.transform is not None:
             raise ModelError(
                 f"A group that is normal on the {slot.transform} scale would spill over the range "
                 f"of {slot.name}, {slot.bounds}. Use the {usual} transform, or give none."
             )
-        slots[position] = attrs.evolve(slot, transform=resolve(usual, Transform))
+        slots[position] = attrs.evolve(slot, transform=usual)
     spanning = copy.copy(layout)
     spanning.slots = tuple(slots)
     return Space(spanning, data)
 
 
 @attrs.frozen
-class Scale:
+class ReportedScale:
     """A reported value is `offset + factor * u`, and `formula` gives it from the parameter."""
 
     formula: str
@@ -47,7 +46,7 @@ class Scale:
     factor: float = 1.0
 
 
-def scale_of(axis: Axis) -> Scale:
+def scale_of(axis: Axis) -> ReportedScale:
     """In the user's own units where the family of normals is the same, as for a log."""
     name, transform = axis.slot.name, axis.transform
     lower, upper = (axis.centre + axis.scale * end for end in axis.ends)
@@ -56,8 +55,12 @@ def scale_of(axis: Axis) -> Scale:
         plain = transform.to_real(axis.to_natural(u), lower, upper)
     offset, factor = plain[0], plain[1] - plain[0]
     if not np.allclose(plain, offset + factor * u, rtol=0, atol=1e-7 * abs(factor)):
-        return Scale(f"{transform}({_standardised(name, axis.centre, axis.scale)})")
+        return ReportedScale(
+            Scale(transform, axis.ends).of(_standardised(name, axis.centre, axis.scale))
+        )
     match str(transform):
+        case "identity" if axis.slot.of_formula and axis.slot.group == name:
+            formula = axis.slot.parameter.doc  # an effect, as in "the change in logit(...)"
         case "identity":
             formula = name
         case "logit":
@@ -67,8 +70,8 @@ def scale_of(axis: Axis) -> Scale:
         case "log":
             formula = f"-log({upper:.6g} - {name})"
         case _:
-            formula = f"{transform}({name})"
-    return Scale(formula, float(offset), float(factor))
+            formula = Scale(transform, (lower, upper)).of(name)
+    return ReportedScale(formula, float(offset), float(factor))
 
 
 def _standardised(name: str, centre: float, scale: float) -> str:

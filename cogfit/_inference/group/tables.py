@@ -9,6 +9,7 @@ from cogfit._inference.group.em import Solution
 from cogfit._inference.group.hierarchy import Hierarchy
 from cogfit._inference.group.marginal import Marginal
 from cogfit._inference.group.modes import Penalised
+from cogfit._inference.group.population import reliabilities
 from cogfit._inference.group.uncertainty import Uncertainty
 from cogfit._interfaces.arrays import Floats
 
@@ -23,6 +24,8 @@ def group_tables(hierarchy: Hierarchy, solution: Solution, level: float) -> dict
     group = population.normals(solution.vector)
     sds = np.sqrt(np.diag(group.covariance))
     nodes, weights = np.polynomial.hermite_e.hermegauss(41)
+    moments = solution.approximation.under(group)
+    undetermined = population.undetermined(group, moments)
     effects, means = {}, {}
     for i, name in enumerate(space.names):
         design, scale, axis = population.designs[i], hierarchy.scales[i], space.axes[i]
@@ -31,7 +34,7 @@ def group_tables(hierarchy: Hierarchy, solution: Solution, level: float) -> dict
         table = uncertainty.table(
             contrasts, scale.offset * design.to_terms @ design.constant, level
         )
-        loose = np.array([uncertainty.prior_share(each) > PRIOR_SHARE for each in contrasts])
+        loose = undetermined[i] | (uncertainty.prior_shares(contrasts) > PRIOR_SHARE)
         table.loc[loose, ["se", "statistic", "df", "p", "lower", "upper"]] = np.nan
         table["status"] = np.where(loose, "not determined", "ok")
         effects[name] = table.set_axis(list(design.terms))
@@ -39,7 +42,7 @@ def group_tables(hierarchy: Hierarchy, solution: Solution, level: float) -> dict
         cells = design.cells.values()
         contrasts = np.array([design.basis[members].mean(axis=0) for members in cells]) @ own
         table = uncertainty.table(contrasts, np.zeros(len(cells)), level)
-        loose = np.array([uncertainty.prior_share(each) > PRIOR_SHARE for each in contrasts])
+        loose = undetermined[i] | (uncertainty.prior_shares(contrasts) > PRIOR_SHARE)
         table.loc[loose, ["lower", "upper"]] = np.nan
         each = axis.to_natural(group.means[:, [i]] + sds[i] * nodes) @ weights / weights.sum()
         columns = {"median": "estimate", "lower": "lower", "upper": "upper"}
@@ -52,11 +55,10 @@ def group_tables(hierarchy: Hierarchy, solution: Solution, level: float) -> dict
             index=list(design.cells),
         )
     index = pd.Index(space.names, name="parameter")
-    errors = np.diagonal(solution.approximation.under(group).covariances, axis1=1, axis2=2)
     spread = {
         "scale": [scale.formula for scale in hierarchy.scales],
         "sd": sds * [scale.factor for scale in hierarchy.scales],
-        "reliability": np.maximum(1 - errors.mean(axis=0) / sds**2, 0),
+        "reliability": reliabilities(group, moments),
     }
     return {
         "effects": pd.concat(effects, names=["parameter", "term"]),

@@ -20,13 +20,12 @@ class Uncertainty:
         population, count = marginal.population, marginal.population.n_coefficients
         group = population.normals(vector)
         moments = marginal.approximation.under(group)
-        #: The covariance of the whole vector if the group is normal, as the model has it.
-        self.covariance = marginal.covariance(vector)
-        self.coefficients, self._bread = vector[:count], self.covariance[:count, :count]
+        covariance = marginal.covariance(vector)
+        self.coefficients, self._bread = vector[:count], covariance[:count, :count]
         self._prior = np.diag(population.coefficient_sds**-2.0)
         # The spread is estimated too, so each score counts with what it does through the spread.
         scores = population.scores(group, moments)
-        scores = (scores - scores.mean(axis=0)) @ self.covariance[:, :count]
+        scores = (scores - scores.mean(axis=0)) @ covariance[:, :count]
         each = population.on_coefficients(weights_of(group, moments))
         root = np.linalg.cholesky(each.sum(axis=0) + self._prior)
         self._whiten = np.linalg.inv(root)
@@ -53,10 +52,10 @@ class Uncertainty:
             }
         )
 
-    def prior_share(self, contrast: Floats) -> float:
-        """How much of what is known of a contrast comes from the weak prior, not the data."""
-        through = self._bread @ contrast
-        return float(through @ self._prior @ through / (through @ contrast))
+    def prior_shares(self, contrasts: Floats) -> Floats:
+        """How much of what is known of each contrast comes from the weak prior, not the data."""
+        through = contrasts @ self._bread
+        return (through @ self._prior * through).sum(axis=1) / (through * contrasts).sum(axis=1)
 
     def _error(self, contrast: Floats) -> tuple[float, float]:
         loadings = (self._whiten @ contrast) @ self._axes * self._boost
