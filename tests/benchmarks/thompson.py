@@ -25,7 +25,7 @@ def seconds(function, *arguments):
 
 def measure(name, data):
     first = seconds(cogfit.fit, name, data)
-    fit = min(seconds(cogfit.fit, name, data) for _ in range(2))
+    fit = seconds(cogfit.fit, name, data)
     likelihood = likelihood_of(cogfit.Model(name), data)
     count = len(likelihood.layout.names)
     lanes = np.arange(LANES) % len(data.subjects), np.tile(POINT[:count], (LANES, 1))

@@ -8,6 +8,7 @@ factor that still varies in it, and one Gauss-Legendre rule serves for any ratio
 Beyond the last rival only phi is left, which has a closed form.
 """
 
+import functools
 import itertools
 import math
 from collections.abc import Iterator, Sequence
@@ -19,7 +20,7 @@ import numpy as np
 from jax import lax
 
 from cogfit import Array
-from cogfit_builtin.choice_rules._loops import largest, once, product, rough_log, total
+from cogfit_builtin.choice_rules._loops import once, rough_log
 from cogfit_builtin.choice_rules._normal import DENSITY_AT_0, LEAST_VARIANCE, scaled_cdf
 
 NODES = 24
@@ -31,6 +32,8 @@ FEW = 8
 GROWING_EDGES = np.append(0, 2.5 ** np.arange(-13.0, 1))
 #: Keeps gaps and slopes below 1e9, beyond which rounding would hide a cliff.
 LEAST_SHARE = 1e-18
+
+total = functools.partial(jnp.sum, axis=0)
 
 
 class Integrand(NamedTuple):
@@ -86,7 +89,7 @@ def _peak(gaps: Array, slopes: Array) -> Array:
     # Taking log Phi(u) as -min(u, 0)^2 / 2, the peak is a weighted mean of the highest cliffs.
     cliffs = -gaps / slopes
     weights = jnp.where(cliffs[:, None] >= cliffs, slopes[:, None] ** 2, 0)
-    peak = jnp.maximum(largest(total(weights * cliffs[:, None]) / (1 + total(weights))), 0)
+    peak = jnp.maximum(jnp.max(total(weights * cliffs[:, None]) / (1 + total(weights))), 0)
     if len(gaps) <= FEW:
         return peak
 
@@ -110,7 +113,7 @@ def _span(f: Integrand) -> Span:
         return drop, f.centre + t - total(f.slopes * rises)
 
     # Newton's method from outside, on scales where the fall is close to a straight line.
-    left = jnp.maximum(largest(-(REACH + jnp.maximum(f.gaps, 0)) / f.slopes), -REACH)
+    left = jnp.maximum(jnp.max(-(REACH + jnp.maximum(f.gaps, 0)) / f.slopes), -REACH)
     for _ in range(2):
         drop, slope = fall(left)
         left -= 2 * (drop - jnp.sqrt(DROP * drop)) / slope
@@ -120,9 +123,9 @@ def _span(f: Integrand) -> Span:
         right *= jnp.exp(rough_log(DROP / drop) * drop / (right * slope))
 
     ends = (CERTAIN - f.gaps) / f.slopes
-    stop = once(jnp.minimum(largest(ends), right))
+    stop = once(jnp.minimum(ends.max(), right))
     left = once(jnp.minimum(left, stop))
-    return Span(once(jnp.clip(ends, left, stop)), left, stop, largest(ends) <= stop)
+    return Span(once(jnp.clip(ends, left, stop)), left, stop, ends.max() <= stop)
 
 
 def _drift(gaps: Array, slopes: Array, f: Integrand, span: Span) -> Array:
@@ -167,14 +170,14 @@ def _value_and_partials(f: Integrand, span: Span) -> tuple[Array, Integrand]:
     by_centre, by_gaps, by_slopes = -mass * hazard, jnp.zeros(count), jnp.zeros(count)
     for t, weights, n in _panels(span):
         part = Integrand(f.centre, f.gaps[:n, None], f.slopes[:n, None])
-        scaled, rises = scaled_cdf(part.gaps + part.slopes * t)
+        scaled, rises = scaled_cdf(once(part.gaps + part.slopes * t))
         # An empty panel can lie where a rival that it counts as 1 is far from it.
         heights = jnp.exp(jnp.where(weights > 0, lift(n) - _quadratic_drop(part, t), 0))
-        masses = once(DENSITY_AT_0 * weights * heights * product(scaled * (1 / levels[:n, None])))
+        masses = once(DENSITY_AT_0 * weights * heights * (scaled * (1 / levels[:n, None])).prod(0))
         mass += total(masses)
         by_centre -= total(masses * (f.centre + t))
-        by_gaps += jnp.pad(once(total(masses * rises, 1)), (0, count - n))
-        by_slopes += jnp.pad(once(total(masses * rises * t, 1)), (0, count - n))
+        by_gaps += jnp.pad(once((masses * rises).sum(1)), (0, count - n))
+        by_slopes += jnp.pad(once((masses * rises * t).sum(1)), (0, count - n))
     mass = once(mass)
     value = jnp.log(mass) - f.centre**2 / 2 - lift(0)
     # Rounding must not give a probability above 1, nor its correction hide a slope.
