@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from cogfit._fitting.evidence import NO_PEAK
 from cogfit._fitting.job import FAILED
 from cogfit._inference.fit import Fit
 from cogfit._inference.remarks import KINDS, remarks
@@ -32,6 +33,12 @@ OF_PEOPLE = {
         "Better values may exist, so the estimates and the likelihood are provisional.",
         "Fit again with more starts or another optimizer.",
     ),
+    NO_PEAK: (
+        "No log evidence",
+        "Their posterior has no smooth peak, which the Laplace approximation needs, so a "
+        "comparison by log evidence leaves them out.",
+        "Use priors that fall to zero at the bounds, such as normal ones on a transformed scale.",
+    ),
     "no better than chance": (
         "No better than chance",
         "The model predicts their choices no better than guessing does (likelihood-ratio test at "
@@ -52,6 +59,12 @@ OF_PARAMETERS = {
         "is not determined",
         "Very different values fit their choices equally well, so the number is arbitrary.",
         "Leave these values out of tests on this parameter, or fix it, or use cogfit.fit_group.",
+    ),
+    "not identified": (
+        "has no trials to rest on",
+        "Their own trials cannot tell it from the other parameters, as when they missed a "
+        "condition. The number is arbitrary.",
+        "Leave these values out of tests on this parameter.",
     ),
     "at a bound": (
         "is at its bound of {}",
@@ -105,8 +118,8 @@ def _of_people(fit: Fit) -> Iterator[Concern]:
             yield Concern(*words, table.index[rows])
     others = notes[~notes.str.startswith(("converged", *OF_PEOPLE, *KINDS))]
     for note, rows in others.groupby(others).groups.items():
-        meaning = "The fit made this remark."
-        yield Concern(str(note), meaning, "See status in their rows.", table.index[rows])
+        meaning, remedy = "Their status says so.", "Check that this is as you expect."
+        yield Concern(str(note), meaning, remedy, table.index[rows])
     if fit.estimated and (lone := fitted & (table["hits"] == 1) & (table["starts"] > 1)).any():
         yield Concern(
             "Only one start reached the best value",
@@ -126,16 +139,14 @@ def _of_people(fit: Fit) -> Iterator[Concern]:
 
 def _of_parameters(fit: Fit) -> Iterator[Concern]:
     kinds, ends = remarks(fit.table["status"], fit.estimated)
-    for kind, (heading, *words) in OF_PARAMETERS.items():
+    kinds[:, [name in fit.unidentified for name in fit.estimated]] = ""  # said once, of the model
+    for kind, (heading, meaning, remedy) in OF_PARAMETERS.items():
         for j, name in enumerate(fit.estimated):
-            going = np.where(kinds[:, j] == kind, [_spelled(end) for end in ends[:, j]], "")
-            for end in np.unique(going[going != ""]):
-                who = fit.table.index[going == end]
-                yield Concern(f"{name} {heading.format(end)}", words[0], words[1], who)
-
-
-def _spelled(end: float) -> str:
-    return f"{end:g}".replace("inf", "infinity")
+            rows = np.flatnonzero(kinds[:, j] == kind)
+            going = np.array([f"{end:g}".replace("inf", "infinity") for end in ends[rows, j]])
+            for end in np.unique(going):
+                who = fit.table.index[rows[going == end]]
+                yield Concern(f"{name} {heading.format(end)}", meaning, remedy, who)
 
 
 def _trade_offs(fit: Fit) -> Iterator[Concern]:

@@ -5,6 +5,7 @@ import io
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from matplotlib import style
 from matplotlib.figure import Figure
 
 from cogfit._inference.comparison.compare import Comparison
@@ -47,8 +48,9 @@ def _histograms(fit: Fit, names: tuple[str, ...]) -> Picture:
 
 
 def _picture(draw: Callable[[Any], Any], count: int, size: tuple[float, float]) -> Picture:
-    figure, file = Figure(), io.BytesIO()
-    draw(canvas.lay_out(figure, count, size, canvas.COLUMNS))
-    figure.savefig(file, format="png", dpi=DPI, facecolor="white")
+    with style.context("default"):  # the user's own may be dark, or need LaTeX
+        figure, file = Figure(), io.BytesIO()
+        draw(canvas.lay_out(figure, count, size, canvas.COLUMNS))
+        figure.savefig(file, format="png", dpi=DPI)
     width = round(figure.get_figwidth() * CSS_DPI)
     return Picture(base64.b64encode(file.getvalue()).decode(), width)

@@ -100,14 +100,16 @@ def _model(label: str, fit: Fit, picture: figures.Picture | None, rows: int) -> 
     table, found = fit.table, concerns(fit)
     fitted = table["nll"].notna()
     chance = fit.provenance.participants["chance_nll"].to_numpy()[fitted].sum()
+    searched = fit.estimated and fitted.any()
     flagged = pd.Index([]).append([concern.subjects for concern in found])
     return {
         "label": label,
         "fitted": int(fitted.sum()),
+        "free": bool(fit.estimated),
         "nll": table["nll"].sum(),
         "pseudo_r2": 1 - table["nll"].sum() / chance if chance else 0.0,
-        "starts": table["starts"][fitted].median() if fit.estimated and fitted.any() else 0,
-        "estimates": tables.as_table(tables.estimates(fit)) if fit.estimated else None,
+        "starts": table["starts"][fitted].median() if searched else 0,
+        "estimates": tables.as_table(tables.estimates(fit)) if searched else None,
         "picture": picture,
         "concerns": found,
         "flagged": flagged.nunique(),

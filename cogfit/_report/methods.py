@@ -84,10 +84,10 @@ def _model(label: str, fit: Fit) -> str:
             f"{_cited(agent.choice_rule)}, and"
         )
     free = f"estimated {listed(list(fit.estimated))}" if fit.estimated else "had no free parameter"
-    clauses = [f"{text} {free} (k = {fit.table['k'].iloc[0]})"]
+    k = " to ".join(dict.fromkeys(map(str, fit.table["k"].agg(["min", "max"]))))
+    clauses = [f"{text} {free} (k = {k})"]
     for kind, values in fit.provenance.settings.items():
-        entries = values if isinstance(values, Mapping) else {"the model": values}
-        clauses += [_setting(kind, name, value) for name, value in entries.items()]
+        clauses += [_setting(kind, name, value) for name, value in values.items()]
     clauses += [f"{name}, being redundant, was held at {x:.10g}" for name, x in fit.pinned.items()]
     return "; ".join(clauses) + "."
 
@@ -99,6 +99,8 @@ def _setting(kind: str, name: str, value: Any) -> str:
         return f"{name} was bounded to [{value[0]:.10g}, {value[1]:.10g}]"
     if kind == "transforms":
         return f"{name} was searched on the {value} scale"
+    if kind == "formulas":
+        return f"{name} varied within participants by the formula {value}"
     return f"{name} had the {kind.removesuffix('s')} {value}"
 
 

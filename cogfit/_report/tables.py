@@ -11,7 +11,6 @@ from cogfit._inference.comparison.bms import counted
 from cogfit._inference.fit import Fit
 from cogfit._inference.remarks import remarks
 from cogfit._interfaces.display import Summary, format_number
-from cogfit._model.model import declaration
 
 MOST_ROWS = 1000
 
@@ -71,15 +70,13 @@ def how_it_was_read(fit: Fit) -> dict[str, str]:
 
 
 def estimates(fit: Fit) -> pd.DataFrame:
-    """By estimated parameter. Quartiles, since one estimate that runs off swamps a mean."""
-    fitted, names = fit.table[fit.table["nll"].notna()], list(fit.estimated)
-    kinds, _ = remarks(fitted["status"], names)
-    if len(fitted) == 1:
-        table = fitted[names].T.set_axis(["estimate"], axis=1).assign(remark=kinds[0])
+    """As the fit prints them: quartiles, since one estimate that runs off swamps a mean."""
+    table, status = fit.summary().tables["Estimates"], fit.table["status"][fit.table["nll"].notna()]
+    kinds, _ = remarks(status, list(table.index))
+    if len(status) == 1:
+        table = table.set_axis(["estimate"], axis=1).assign(remark=kinds[0])
     else:
-        table = fitted[names].quantile([0.25, 0.5, 0.75]).T
-        table = table.set_axis(["25%", "median", "75%"], axis=1)
-        table["need care"] = (kinds != "").sum(axis=0)
+        table = table.assign(**{"need care": (kinds != "").sum(axis=0)})
     if fit.has_model:
-        table["meaning"] = [declaration(fit.model.parameters, name).doc for name in names]
+        table["meaning"] = [fit.model.declaration(name).doc for name in table.index]
     return table.rename_axis("parameter")

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import offset_copy
 
 from cogfit._data.labels import as_list, plain_label
@@ -17,6 +18,8 @@ from cogfit._interfaces.errors import CogfitError, suggest
 
 #: One Axes, or a flat array of them for a plot with several panels.
 Panels: TypeAlias = Any
+#: A legend's artists and their labels.
+Entries: TypeAlias = list[tuple[Any, Any]]
 
 # Okabe and Ito's palette, which stays distinct under every kind of colour blindness.
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
@@ -129,9 +132,18 @@ def name_rows(ax: Axes, labels: Iterable[object]) -> None:
     ax.tick_params(axis="y", length=0)
 
 
-def legend(ax: Axes, entries: Iterable[tuple[Any, object]], below: bool = False, **at: Any) -> None:
+def beside(ax: Axes, y: float, text: str) -> None:
+    """A note to the right of the axes, at a height in the data's units."""
+    ax.text(1.02, y, text, transform=ax.get_yaxis_transform(), va="center", size="small", **LITERAL)
+
+
+def whole_ticks(axis: Axis, most: int = 10) -> None:
+    axis.set_major_locator(MaxNLocator(most, integer=True, steps=[1, 2, 5, 10]))
+
+
+def legend(ax: Axes, entries: Entries, below: bool = False, **at: Any) -> None:
     """A legend of (artist, label) beside or below the axes, where it hides no data."""
-    if not (entries := list(entries)):
+    if not entries:
         return
     place: Mapping[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
     if below:

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from cogfit._inference.comparison.bms import Selection, probability
 from cogfit._inference.comparison.compare import NAMES, Comparison
 from cogfit._report.plots import canvas
-from cogfit._report.plots.canvas import BLUE, GREY, INK, LITERAL, Panels
+from cogfit._report.plots.canvas import BLUE, GREY, INK, Panels
 from cogfit._report.plots.window import Window
 
 
@@ -55,10 +55,9 @@ def selection(result: Selection, *, ax: Axes | None = None) -> Axes:
     ax.barh(rows, table["frequency"], 0.6, color=canvas.SKY)
     ax.hlines(rows, lower, upper, color=INK)
     ax.axvline(1 / len(table), color=GREY, linestyle=":", linewidth=1)
-    beside = {"transform": ax.get_yaxis_transform(), "fontsize": "small", **LITERAL}
     for row, value in enumerate(table["protected_exceedance"]):
-        ax.text(1.03, row, probability(value), va="center", **beside)
-    ax.text(1.03, -0.5, "protected\nexceedance", va="bottom", **beside)
+        canvas.beside(ax, row, probability(value))
+    ax.text(1.02, 1, "protected\nexceedance", transform=ax.transAxes, va="bottom", size="small")
     ax.set_xlim(0, 1)
     canvas.name_rows(ax, table.index)
     canvas.caption(ax, f"Omnibus risk {result.bor:.2g}", "share of the population (95% interval)")

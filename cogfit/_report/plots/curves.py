@@ -23,7 +23,7 @@ def whose(subjects: pd.Series) -> str:
 
 def draw_curves(
     ax: Axes, subjects: pd.Series, x: Any, y: Any, marker: str = "", faintest: float = 0.03
-) -> list[Any]:
+) -> canvas.Entries:
     """Draw the curves, and return their legend entries."""
     points = np.column_stack([x, y])
     rows = subjects.reset_index(drop=True).groupby(subjects.to_numpy(), sort=False).indices

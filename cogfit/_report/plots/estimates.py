@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from cogfit._inference.fit import Fit
 from cogfit._inference.remarks import remarks
@@ -42,7 +41,8 @@ class Estimates(NamedTuple):
 
 def estimates_of(fit: Fit, names: Any) -> list[Estimates]:
     canvas.expect(fit, Fit, "the result of cogfit.fit")
-    names = canvas.chosen(names, fit.estimated, "estimated parameter")
+    every = fit.table.columns[: fit.table.columns.get_loc("nll")]
+    names = canvas.chosen(fit.estimated if names is None else names, every, "free parameter")
     table = fit.table[fit.table["nll"].notna()]
     if table.empty:
         raise PlotError("No participant has estimates. See status in fit.table.")
@@ -86,16 +86,26 @@ def _histogram(ax: Axes, estimates: Estimates) -> None:
     for kind, (colour, hatch, _) in LOOKS.items():
         if count := (kinds == kind).sum():
             top = base + np.histogram(window.place(placed)[kinds == kind], around)[0]
-            style = {"facecolor": colour, "hatch": hatch, "edgecolor": "white", "linewidth": 0}
+            style: dict[str, Any] = {
+                "facecolor": colour,
+                "hatch": hatch,
+                "edgecolor": "white",
+                "linewidth": 0,
+            }
             bars = ax.stairs(top, around, baseline=base, fill=True, **style)
-            ends = np.unique(values[kinds == kind]) if kind == "at a bound" else []
+            ends = np.unique(values[(kinds == kind) & (kind == "at a bound")])
             where = f" ({' or '.join(f'{end:.3g}' for end in ends)})" * (0 < len(ends) < 3)
             entries += [(bars, f"{count:,} {kind}{where}")] if kind else []
             base = top
     window.apply(ax, "x", whole)
     ax.set_ylim(0, base.max() * 1.05)
-    ax.yaxis.set_major_locator(MaxNLocator(4, integer=True))
-    title = f"{'estimate' if len(values) == 1 else 'median'} {np.median(raw):.3g}"
+    canvas.whole_ticks(ax.yaxis, 4)
+    known = raw[kinds != "not identified"]
+    title = (
+        f"{'estimate' if len(raw) == 1 else 'median'} {np.median(known):.3g}"
+        if len(known)
+        else "arbitrary"
+    )
     if off := np.count_nonzero(sides):
         title += f"; {off:,} off the scale"
     canvas.caption(ax, title, canvas.short(name), "participants")
@@ -113,8 +123,7 @@ def trade_offs(fit: Fit, names: Any = None, *, ax: Panels = None) -> Panels:
         raise PlotError("A trade-off needs two estimated parameters. Use plot.parameters for one.")
     axes = canvas.panels(ax, len(pairs), (canvas.PANEL[0], 3.3))
     for each, (x, y) in zip(axes, pairs, strict=True):
-        order = {kind: i for i, kind in enumerate(LOOKS)}
-        worse = np.maximum(*([order[kind] for kind in one.kinds] for one in (x, y)))
+        worse = np.vectorize(list(LOOKS).index)([x.kinds, y.kinds]).max(axis=0)
         across, up, entries = x.window.place(x.values), y.window.place(y.values), []
         for i, (kind, (colour, _, marker)) in enumerate(LOOKS.items()):
             if (who := worse == i).any():

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from cogfit._inference.group.fit_group import GroupFit
 from cogfit._report.plots import canvas
-from cogfit._report.plots.canvas import BLUE, GREY, LITERAL, Panels
+from cogfit._report.plots.canvas import BLUE, GREY, Panels
 from cogfit._report.plots.window import Window
 
 INTERCEPT = "Intercept"
@@ -32,7 +32,8 @@ def group_effects(fit: GroupFit, names: Any = None, *, ax: Panels = None) -> Pan
             each.axvline(0, color=GREY, linewidth=0.8)
         notes = ["p < 0.001" if p < 0.001 else f"p = {p:.3f}" for p in table["p"]]
         _forest(each, table, "estimate", np.where(tested, notes, ""), [0] if tested.any() else [])
-        across = f"{canvas.short(fit.spread.loc[name, 'scale'])}, {_interval(fit)}"
+        scale = "change in " * bool(tested.all()) + canvas.short(fit.spread.loc[name, "scale"])
+        across = f"{scale}\n{_interval(fit)}"
         canvas.caption(each, _title(fit, name), across)
     return canvas.handed_back(axes, canvas.is_one(names))
 
@@ -61,7 +62,7 @@ def _title(fit: GroupFit, name: str) -> str:
 
 
 def _panels(ax: Panels, tables: dict[str, pd.DataFrame]) -> list[Axes]:
-    height = min(1.2 + 0.35 * max(map(len, tables.values())), 12)
+    height = min(1.4 + 0.35 * max(map(len, tables.values())), 12)
     return canvas.panels(ax, len(tables), (5, height), columns=2)
 
 
@@ -73,8 +74,7 @@ def _forest(ax: Axes, table: pd.DataFrame, centre: str, notes: Any, keep: list[i
     ax.hlines(rows[known], lower[known], upper[known], color=BLUE, linewidth=2)
     ax.scatter(middle[known], rows[known], 40, BLUE, zorder=3)
     ax.scatter(middle[~known], rows[~known], 40, GREY, marker="X", zorder=3)
-    beside = {"transform": ax.get_yaxis_transform(), "va": "center", "fontsize": "small"}
     for row, note in enumerate(np.where(known, notes, "not determined")):
-        ax.text(1.02, row, note, **beside, **LITERAL)
+        canvas.beside(ax, row, note)
     window.apply(ax, "x")
     canvas.name_rows(ax, table.index)

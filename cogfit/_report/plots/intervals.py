@@ -30,7 +30,8 @@ def intervals(table: pd.DataFrame, names: Any = None, *, ax: Panels = None) -> P
         closed, y = np.isfinite(values).all(axis=0), np.arange(len(rows))
         window = Window.around(values[:, closed], values)
         lower, estimate, upper = window.place(values)
-        width, entries = np.clip(120 / len(rows), 0.25, 2), []
+        width = np.clip(120 / len(rows), 0.25, 2)
+        entries: canvas.Entries = []
         each.hlines(y[closed], lower[closed], upper[closed], color=canvas.SKY, linewidth=width)
         if (endless := np.isinf(values).any(axis=0)).any():
             lines = each.hlines(y[endless], lower[endless], upper[endless], ORANGE, linewidth=width)

@@ -68,7 +68,7 @@ def _map(table: pd.DataFrame, names: list[str], ax: Axes | None) -> Axes:
     rise = rise - np.nanmin(rise)
     (ax,) = canvas.panels(ax, 1, SIZE)
     levels = _levels(rise)
-    colours = {"cmap": "viridis_r", "norm": BoundaryNorm(levels, 256, extend="max")}
+    colours: dict[str, Any] = {"cmap": "viridis_r", "norm": BoundaryNorm(levels, 256, extend="max")}
     filled = ax.contourf(x, y, np.ma.masked_invalid(rise), levels, extend="max", **colours)
     ax.figure.colorbar(filled, ax=ax, ticks=levels, format="{x:,g}", label=ABOVE)
     row, column = np.unravel_index(np.nanargmin(rise), rise.shape)
@@ -105,8 +105,7 @@ def profile(
     entries = draw_curves(ax, table["subject"], window.place(x), rise)
     canvas.legend(ax, entries, title="participant")
     ax.axhline(margin, color=INK, linestyle="--", linewidth=1)
-    beside = {"transform": ax.get_yaxis_transform(), "va": "center", "fontsize": "small"}
-    ax.text(1.01, margin, f"{100 * level:g}%", **beside, **canvas.LITERAL)
+    canvas.beside(ax, margin, f"{100 * level:g}%")
     window.apply(ax, "x")
     # A curve that never comes down to the line must still be seen.
     top = max(3 * margin, 1.5 * table.groupby("subject")["delta_nll"].min().max())

@@ -7,7 +7,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
 
 from cogfit._inference.predictive import PredictiveCheck
 from cogfit._report.plots import canvas
@@ -65,7 +64,7 @@ def predictive(
     return canvas.handed_back(axes, canvas.is_one(measures) and len(axes) == 1)
 
 
-def _trials(ax: Axes, rows: pd.DataFrame, level: float) -> list[tuple[Any, str]]:
+def _trials(ax: Axes, rows: pd.DataFrame, level: float) -> canvas.Entries:
     x, observed = rows["trial"].to_numpy(), rows["observed"].to_numpy()
     band = ax.fill_between(x, rows["lower"], rows["upper"], color=SKY, alpha=0.4, linewidth=0)
     (line,) = ax.plot(x, rows["predicted"], color=BLUE, linewidth=1.2)
@@ -73,12 +72,12 @@ def _trials(ax: Axes, rows: pd.DataFrame, level: float) -> list[tuple[Any, str]]
     points = ax.scatter(x[~outside], observed[~outside], size, INK, linewidths=0, zorder=3)
     style: dict[str, Any] = {"marker": "X", "linewidths": 0, "zorder": 3}
     strays = ax.scatter(x[outside], observed[outside], 2.5 * size, RED, **style)
-    ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+    canvas.whole_ticks(ax.xaxis, 5)
     names = "observed", "outside", "predicted", f"{100 * level:g}% band"
     return list(zip((points, strays, line, band), names, strict=True))
 
 
-def _people(ax: Axes, rows: pd.DataFrame, level: float) -> list[tuple[Any, str]]:
+def _people(ax: Axes, rows: pd.DataFrame, level: float) -> canvas.Entries:
     x, y, outside = rows["predicted"], rows["observed"], rows["outside"].to_numpy(dtype=bool)
     style = canvas.dots(len(rows))
     ax.vlines(x, rows["lower"], rows["upper"], color=SKY, alpha=0.6 * style["alpha"] ** 2, zorder=1)

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from cogfit._fitting.solve import MAX_STARTS, whole_number
 from cogfit._inference.comparison.bms import counted
@@ -99,7 +98,7 @@ def waterfall(result: Fit | pd.DataFrame, subjects: Any = None, *, ax: Axes | No
     ticks = [0, *(powers := powers[:: 1 + len(powers) // 8]), *-powers]
     ax.set_yticks(ticks, [f"{tick:g}" for tick in ticks])
     ax.set(ylim=(low, high), xlim=(0.5, rank.max() + 0.5))
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
+    canvas.whole_ticks(ax.xaxis)
     title = f"{whose(people)}: {(rise < SAME_VALUE).sum():,} of {len(rise):,} starts reach the fit"
     if (better := rise < -SAME_VALUE).any():
         ax.scatter(rank[better], rise[better], 30, canvas.RED, marker="v", linewidths=0, zorder=3)

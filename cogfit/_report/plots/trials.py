@@ -8,7 +8,6 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
 
 from cogfit._data.dataset import NO_CHOICE, Dataset
 from cogfit._inference.fit import Fit
@@ -68,7 +67,7 @@ def beliefs(
     return canvas.handed_back(axes, data.context is None or canvas.is_one(context))
 
 
-def _beliefs(ax: Axes, data: Dataset, arrays: dict[str, Floats], at: Ints) -> list[tuple[Any, str]]:
+def _beliefs(ax: Axes, data: Dataset, arrays: dict[str, Floats], at: Ints) -> canvas.Entries:
     means, rewards, choice = arrays["mean"][at], data.reward[at], data.choice[at]
     shown = rewards[np.isfinite(rewards)]
     ends = [shown.min(), shown.max()] if len(shown) else []
@@ -93,8 +92,8 @@ def _beliefs(ax: Axes, data: Dataset, arrays: dict[str, Floats], at: Ints) -> li
     bottom, strip = window.limits[0], _strip(ax, data, at, size)
     ax.set_ylim(bottom, bottom + (top - bottom) / (1 - strip))
     ax.set_xlim(0, len(data.choice) + 1)
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
-    entries: list[tuple[Any, str]] = [(Line2D([], [], color=GREY), "mean belief")]
+    canvas.whole_ticks(ax.xaxis)
+    entries: canvas.Entries = [(Line2D([], [], color=GREY), "mean belief")]
     if "variance" in arrays:
         entries.append((Patch(color=GREY, alpha=0.25, linewidth=0), "± 1 SD"))
     entries.append((Line2D([], [], color=GREY, marker="o", markersize=4, linestyle=""), "reward"))
@@ -117,14 +116,16 @@ def _strip(ax: Axes, data: Dataset, at: Ints, size: float) -> float:
     marks: list[tuple[str, Any, str, str]] = [(n, w, COLOURS[j], MARKERS[j]) for n, w, j in rows]
     marks += [(name, who, INK, "X") for name, who in others.items() if who.any()]
     tall = ax.get_position().height * ax.figure.bbox.height / ax.figure.dpi
-    step = min(max(ROW, 0.17 / tall), STRIP / len(marks))
+    step = min(max(ROW, 0.16 / tall), STRIP / len(marks))
     for i, (name, who, colour, marker) in enumerate(marks):
-        y, style = 1 - (i + 0.5) * step, {"c": colour, "marker": marker, "linewidths": 0}
-        place = ax.get_xaxis_transform()
+        style: dict[str, Any] = {"c": colour, "marker": marker, "linewidths": 0}
+        y, place = 1 - (i + 0.5) * step, ax.get_xaxis_transform()
         ax.scatter(at[who] + 1, np.full(who.sum(), y), size, transform=place, **style)
         ax.scatter([1.015], [y], 24, transform=ax.transAxes, clip_on=False, **style)
         ax.text(1.03, y, name, transform=ax.transAxes, va="center", fontsize="small", **LITERAL)
-    return (len(marks) + 0.3) * step
+    edge = 1 - len(marks) * step
+    ax.plot([0, 1], [edge, edge], transform=ax.transAxes, color=GREY, linewidth=0.8)
+    return len(marks) * step
 
 
 def choices(data: Dataset | Fit | GroupFit, subjects: Any = None, *, ax: Any = None) -> Axes:
@@ -137,8 +138,8 @@ def choices(data: Dataset | Fit | GroupFit, subjects: Any = None, *, ax: Any = N
         raise PlotError(f"That is over {MAX_CELLS:,} cells. Choose some with subjects=.")
     few = count < len(COLOURS)
     colours = to_rgba_array(
-        COLOURS[:count] if few else colormaps["viridis"].resampled(count).colors
-    )  # type: ignore[attr-defined]
+        COLOURS[:count] if few else colormaps["viridis"](np.linspace(0, 1, count))
+    )
     image = np.zeros((people, longest, 4), dtype=np.uint8)
     palette = np.vstack([colours, to_rgba_array(["black" if few else "white"])])
     image[np.arange(longest) < data.lengths[:, None]] = np.rint(255 * palette)[data.choice]
@@ -154,7 +155,7 @@ def choices(data: Dataset | Fit | GroupFit, subjects: Any = None, *, ax: Any = N
         ax.vlines(x, rows - 0.5, rows + 0.5, color="white", linewidth=1.5, rasterized=people > 200)
     named = range(0, people, -(-people // MAX_NAMED))
     ax.set_yticks(named, [canvas.short(data.subjects[i], 20) for i in named], **LITERAL)
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
+    canvas.whole_ticks(ax.xaxis)
     keyed = np.unique(np.linspace(0, count - 1, min(count, 12)).round().astype(int))
     entries = [(Patch(color=colours[j]), data.options[j]) for j in keyed]
     if (data.choice == NO_CHOICE).any():

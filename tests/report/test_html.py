@@ -1,0 +1,197 @@
+import base64
+import subprocess
+import sys
+from html.parser import HTMLParser
+
+import attrs
+import matplotlib
+import numpy as np
+import pytest
+
+import cogfit
+from cogfit._report.care import concerns
+
+
+class Page(HTMLParser):
+    """A report as a browser would take it apart."""
+
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.pieces, self.rows = [], [], []
+        self.in_table = False
+        self.feed(path.read_text(encoding="utf-8"))
+        self.text = " ".join("".join(self.pieces).split())
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append((tag, dict(attrs)))
+        self.in_table |= tag == "table"
+        if tag == "tr":
+            self.rows.append([])
+        elif tag in ("td", "th"):
+            self.rows[-1].append("")
+
+    def handle_endtag(self, tag):
+        self.in_table &= tag != "table"
+
+    def handle_data(self, data):
+        self.pieces.append(data)
+        if self.in_table and self.rows and self.rows[-1]:
+            self.rows[-1][-1] += data.strip()
+
+    def row(self, label):
+        return next(row for row in self.rows if row[0] == label)
+
+
+@pytest.fixture(scope="module")
+def page(delta, kalman, awkward, tmp_path_factory):
+    path = tmp_path_factory.mktemp("report") / "report.html"
+    return Page(cogfit.report({awkward["markup"]: delta, awkward["dollars"]: kalman}, path))
+
+
+def test_users_text_stays_text(page, awkward):
+    assert all(label in page.text for label in (awkward["markup"], awkward["dollars"], "<img src"))
+    assert "script" not in {tag for tag, _ in page.tags}
+    assert not [name for _, names in page.tags for name in names if name.startswith("on")]
+
+
+def test_the_page_needs_nothing_else(page):
+    links = [names["href"] for _, names in page.tags if "href" in names]
+    assert {link.removeprefix("#") for link in links} <= {n.get("id") for _, n in page.tags}
+    sources = [names["src"] for _, names in page.tags if "src" in names]
+    assert len(sources) == 3
+    for source in sources:
+        assert base64.b64decode(source.removeprefix("data:image/png;base64,"))[1:4] == b"PNG"
+    assert "url(" not in page.text and "@import" not in page.text
+
+
+def test_the_winner_and_the_numbers_are_the_fits(page, delta, kalman, awkward):
+    bic = {
+        awkward["markup"]: delta.table["bic"].sum(),
+        awkward["dollars"]: kalman.table["bic"].sum(),
+    }
+    best, other = sorted(bic, key=bic.get)
+    assert f"{bic[other] - bic[best]:.2f} in BIC over {other}" in page.text
+    assert page.rows[page.rows.index(page.row("model")) + 1][0] == best
+    assert page.row(best)[3] == f"{bic[best]:.2f}"
+    protected = cogfit.bms({awkward["markup"]: delta, awkward["dollars"]: kalman})
+    assert float(page.row(best)[-1]) == round(protected.protected_exceedance[best], 3)
+    assert page.row("learning_rate")[2] == f"{delta.table['learning_rate'].median():.4g}"
+
+
+def test_methods_give_sources_settings_and_versions(page):
+    for words in (
+        "Rescorla & Wagner, 1972",
+        "noise_var was fixed at 1",
+        "by maximum likelihood, with the optimizer auto",
+        "summed over the 11 participants",
+        f"NumPy {np.__version__}",
+        "m_c += learning_rate (r - m_c)",
+    ):
+        assert words in page.text
+
+
+def test_concerns_name_the_right_people(troubled):
+    assert {each.heading: list(each.subjects) for each in concerns(troubled)} == {
+        "The fit failed": ["p3"],
+        "No choices to fit": ["silent"],
+        "The search did not settle": ["p2"],
+        "No better than chance": ["p1"],
+        "Only one start reached the best value": ["p4"],
+        "inverse_temperature runs off to infinity": ["p0"],
+        "learning_rate is not determined": ["p1"],
+        "learning_rate is at its bound of 1": ["p0"],
+    }
+
+
+def test_one_model_with_failures(troubled, awkward, tmp_path):
+    page = Page(cogfit.report(troubled, tmp_path / "report.html"))
+    assert "6 participants need care" in page.text and "Fitted to 10 participants" in page.text
+    assert "Which model wins" not in page.text
+    assert f"failed: {awkward['markup']}; twice" in page.row("p3")
+
+
+def test_one_participant(delta, kalman, data, tmp_path):
+    fits = [cogfit.fit(fit.model, data.select("p5")) for fit in (delta, kalman)]
+    page = Page(cogfit.report(fits, tmp_path / "report.html"))
+    assert page.row("learning_rate")[1] == f"{fits[0].table['learning_rate'].iloc[0]:.4g}"
+    assert "random-effects" not in page.text and "exceedance" not in page.text
+
+
+def test_loaded_fits_need_no_data_and_show_no_folders(delta, data, tmp_path):
+    (folder := tmp_path / "private-folder").mkdir()
+    data.frame.to_csv(folder / "choices.csv", index=False)
+    fit = cogfit.fit(delta.model, cogfit.read(folder / "choices.csv", reset="block"))
+    page = Page(cogfit.report(cogfit.load(fit.save(folder / "fit.json")), tmp_path / "r.html"))
+    assert f"12 participants and {data.scored.sum()} scored choices" in page.text
+    assert "choices.csv" in page.text and "private-folder" not in page.text
+
+
+def test_a_function_that_was_loaded_without_its_model(data, tmp_path):
+    def guess(params, rows):
+        return -((params["x"] - rows["reward"].mean()) ** 2) - 50
+
+    model = cogfit.Model.from_function(guess, [cogfit.Parameter("x")])
+    fit = cogfit.fit(model, data.select(["p0", "p1"]), starts=2)
+    page = Page(cogfit.report(cogfit.load(fit.save(tmp_path / "fit.json")), tmp_path / "r.html"))
+    assert "The model guess estimated x (k = 1)" in page.text
+
+
+def test_priors_formulas_and_no_parameters_are_described(data, tmp_path):
+    model = cogfit.Model(
+        "delta+softmax",
+        fixed={"prior_mean": 0},
+        priors={"log(inverse_temperature)": "norm(0, 2)"},
+        formulas={"learning_rate": "~ C(block)"},
+    )
+    some = data.select(["p0", "p1", "p2"])
+    fixed = cogfit.Model(model.name, fixed=dict.fromkeys(model.parameters, 0.5))
+    fits = {"varying": cogfit.fit(model, some), "fixed": cogfit.fit(fixed, some)}
+    text = Page(cogfit.report(fits, tmp_path / "report.html")).text
+    assert "For varying, parameters were estimated for each participant as the posterior" in text
+    assert "learning_rate varied within participants by the formula ~ C(block)" in text
+    assert "log(inverse_temperature) had the prior norm" in text
+    assert "had no free parameter (k = 0)" in text
+
+
+def test_a_large_sample_gives_a_small_page(delta, tmp_path):
+    rows = np.resize(np.arange(3, 12), 10_000)
+    large = attrs.evolve(
+        delta,
+        table=delta.table.iloc[rows].reset_index(drop=True),
+        data=delta.data.take(rows),
+    )
+    path = cogfit.report(large, tmp_path / "report.html")
+    assert "the first 1,000 of 10,000 rows" in Page(path).text
+    assert path.stat().st_size < 1e6
+
+
+def test_no_file_is_replaced_unasked(delta, tmp_path):
+    (path := tmp_path / "report.html").write_text("mine")
+    with pytest.raises(FileExistsError, match="overwrite=True"):
+        cogfit.report(delta, path)
+    assert path.read_text() == "mine"
+    assert "Methods" in cogfit.report(delta, path, overwrite=True).read_text(encoding="utf-8")
+
+
+def test_bad_input_writes_nothing(delta, data, tmp_path):
+    other = cogfit.fit(delta.model, data.select("p0"))
+    for bad, words in [([], "takes a result"), (delta.table, "result"), ([delta, other], "differ")]:
+        with pytest.raises(cogfit.CogfitError, match=words):
+            cogfit.report(bad, tmp_path / "report.html")
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_users_style_is_neither_used_nor_changed(delta, tmp_path):
+    plain = cogfit.report(delta, tmp_path / "plain.html").read_bytes()
+    with matplotlib.rc_context({"text.color": "white", "text.usetex": True}):
+        assert cogfit.report(delta, tmp_path / "styled.html").read_bytes() == plain
+        assert matplotlib.rcParams["text.color"] == "white"
+
+
+def test_a_report_opens_no_window(delta, tmp_path):
+    delta.save(tmp_path / "fit.json")
+    code = (
+        "import sys, cogfit; cogfit.report(cogfit.load('fit.json'), 'report.html');"
+        "sys.exit('matplotlib.pyplot' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path).returncode == 0

@@ -1,0 +1,219 @@
+import io
+
+import attrs
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.collections import LineCollection, PathCollection
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+
+import cogfit
+from cogfit import plot
+
+TASK = "gaussian_bandit([0, 0], prior_var=1, trials=30, blocks=2)"
+RATES = np.linspace(0.05, 1, 20)
+
+
+def texts(ax):
+    return [text.get_text() for text in ax.findobj(Text)]
+
+
+def points(ax):
+    return [each.get_offsets().data for each in ax.collections if isinstance(each, PathCollection)]
+
+
+@pytest.fixture(scope="module")
+def results(data, delta, kalman, awkward):
+    """By plot, its arguments and how many panels it has."""
+    fits = {awkward["dollars"]: delta, "kalman": kalman}
+    cohort = pd.DataFrame({"cohort": ["$a^$", "b"] * 6}, index=data.subjects)
+    group = cogfit.fit_group(delta.model, data, predictors="~ cohort", covariates=cohort)
+    recovered = cogfit.recover_models({k: v.model for k, v in fits.items()}, TASK, subjects=6)
+    plain = cogfit.fit(delta.model, recovered.recoveries["kalman"].fit.data)
+    few = [awkward["dollars"], "p0"]
+    return {
+        "beliefs": ((kalman, awkward["dollars"]), 1),
+        "choices": ((data,), 1),
+        "comparison": ((cogfit.compare(fits),), 2),
+        "group_effects": ((group,), 2),
+        "group_means": ((group,), 2),
+        "intervals": ((delta.intervals("wald"),), 2),
+        "model_recovery": ((recovered,), 2),
+        "parameters": ((delta,), 2),
+        "predictive": ((cogfit.predictive_check(plain, TASK, repeats=20),), 2),
+        "profile": ((delta.profile("learning_rate"), few), 1),
+        "recovery": ((recovered.recoveries[awkward["dollars"]],), 2),
+        "selection": ((cogfit.bms(fits),), 1),
+        "surface": ((cogfit.surface(delta.model, data, {"learning_rate": RATES}, delta.table),), 1),
+        "trade_offs": ((delta,), 1),
+        "waterfall": ((delta, few), 1),
+    }
+
+
+PLOTS = [name for name in plot.__all__ if name != "run_starts"]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", PLOTS)
+def test_every_plot_draws_awkward_labels_and_changes_no_setting(results, name):
+    (arguments, count), before = results[name], dict(matplotlib.rcParams)
+    axes = np.ravel(getattr(plot, name)(*arguments))
+    axes[0].figure.savefig(io.BytesIO(), dpi=30)  # mathtext would fail here
+    assert len(axes) == count and all(ax.has_data() for ax in axes)
+    assert dict(matplotlib.rcParams) == before
+
+
+@pytest.mark.parametrize("name", PLOTS)
+def test_every_plot_uses_the_axes_it_is_given(results, name):
+    from matplotlib import pyplot
+
+    arguments, count = results[name]
+    given = Figure().subplots(1, count)
+    assert list(np.ravel(getattr(plot, name)(*arguments, ax=given))) == list(np.ravel(given))
+    assert not pyplot.get_fignums()
+
+
+@pytest.mark.parametrize("name", PLOTS)
+def test_every_plot_says_what_it_takes(name):
+    for wrong in "fit.json", pd.DataFrame({"a": [1]}):
+        with pytest.raises(cogfit.CogfitError, match="This plot takes"):
+            getattr(plot, name)(wrong)
+
+
+def test_mistakes_name_their_remedy(delta):
+    for call, words in [
+        (lambda: plot.beliefs(delta), "one participant"),
+        (lambda: plot.beliefs(delta, "silent"), "no scored trials"),
+        (lambda: plot.beliefs(delta, "p0", context=1), "no contexts"),
+        (lambda: plot.parameters(delta, "learningrate"), "Did you mean 'learning_rate'"),
+        (lambda: plot.parameters(delta, ax=Figure().subplots()), "needs 2"),
+        (lambda: plot.trade_offs(delta, "learning_rate"), "needs two"),
+        (lambda: plot.run_starts(delta, optimizer="de"), "Use scoring"),
+        (lambda: plot.run_starts(delta, starts=0), "whole number"),
+    ]:
+        with pytest.raises(cogfit.CogfitError, match=words):
+            call()
+
+
+def test_beliefs_are_those_of_the_trial_table(kalman, data):
+    ax, rows = plot.beliefs(kalman, "p1"), kalman.trials().query("subject == 'p1'")
+    x, y = ax.lines[1].get_data()
+    assert np.flatnonzero(np.isnan(x)).tolist() == [30]  # the reset
+    np.testing.assert_allclose(y[~np.isnan(x)], rows[f"mean[{data.options[1]}]"])
+    band = ax.collections[2].get_paths()[0].vertices
+    assert band[band[:, 0] == 1, 1].max() == pytest.approx(
+        min(rows[f"variance[{data.options[1]}]"].iloc[0] ** 0.5, band[:, 1].max())
+    )
+    missed = np.flatnonzero(rows["choice"].isna()) + 1
+    assert "missed" in texts(ax) and points(ax)[-2][:, 0].tolist() == missed.tolist()
+
+
+def test_each_context_has_its_own_panel(delta, data):
+    rows = data.frame.assign(cue=np.resize(["a", "b", "b"], len(data.frame)))
+    fit = cogfit.fit(delta.model, cogfit.read(rows, reset=False, context="cue").select("p0"))
+    first, second = plot.beliefs(fit)
+    assert first.lines[0].get_xdata().tolist() == list(range(1, 61, 3))
+    assert len(second.lines[0].get_xdata()) == 40
+    assert plot.beliefs(fit, context="b").get_title("left") == "Participant p0, context b"
+
+
+def test_choices_colour_each_cell_by_its_option(data):
+    image = plot.choices(data).images[0].get_array().reshape(-1, 4)
+    assert len(np.unique(image, axis=0)) == 3
+    assert len(np.unique(np.column_stack([image, data.choice]), axis=0)) == 3
+
+
+def test_wild_estimates_are_counted_and_leave_the_axis_alone(troubled):
+    rate, temperature = plot.parameters(troubled)
+    assert temperature.get_xlim()[1] < 4
+    for ax in rate, temperature:
+        bars = [each.get_data() for each in ax.patches if hasattr(each, "get_data")]
+        assert bars[-1].values.sum() == 10
+    assert bars[-1].values[-1] == 2 and "2 off the scale" in temperature.get_title("left")
+    assert "1 running off" in texts(temperature)
+    assert {"1 at a bound (1)", "1 not determined"} <= set(texts(rate))
+
+
+def test_trade_offs_keep_everyone_in_sight(troubled):
+    ax = plot.trade_offs(troubled, ["learning_rate", "inverse_temperature"])
+    y = np.vstack(points(ax))[:, 1]
+    assert len(y) == 10 and y.max() < ax.get_ylim()[1] < 4
+    rho = troubled.table["learning_rate"].corr(troubled.table["inverse_temperature"], "spearman")
+    assert ax.get_title("left") == f"rank correlation {rho:.2f}"
+
+
+def test_comparison_shows_the_differences_in_bic(delta, kalman):
+    gaps = (delta.table["bic"] - kalman.table["bic"]).dropna()
+    total, each = plot.comparison(cogfit.compare([delta, kalman]))
+    assert [bar.get_width() for bar in total.patches] == pytest.approx([0, abs(gaps.sum())])
+    same = np.isclose(points(each)[0][:, 0], gaps * np.sign(gaps.sum()))
+    assert same.sum() >= 9  # any others are in a margin
+
+
+def test_a_map_marks_the_lowest_sum(delta, data):
+    over = {"learning_rate": RATES, "inverse_temperature": np.geomspace(0.1, 20, 15)}
+    table = cogfit.surface(delta.model, data, over)
+    ax = plot.surface(table)
+    assert tuple(ax.lines[0].get_xydata()[0]) == table.groupby(list(over))["nll"].sum().idxmin()
+    assert (ax.get_xscale(), ax.get_yscale()) == ("linear", "log")
+
+
+def test_a_profile_crosses_the_line_at_the_interval(delta):
+    ax = plot.profile(delta.profile("inverse_temperature"), "p5", level=0.9)
+    (x, y), height = ax.lines[0].get_data(), ax.lines[1].get_ydata()[0]
+    upper = delta.intervals(level=0.9).loc[("p5", "inverse_temperature"), "upper"]
+    assert np.interp(upper, x, y) == pytest.approx(height, abs=0.05)
+
+
+def test_starts_end_where_their_table_says(delta, data):
+    table = plot.run_starts(delta, ["p6", "p5"], starts=8)
+    assert table["subject"].tolist() == ["p6"] * 8 + ["p5"] * 8
+    for row in table.iloc[[0, 7, 8, 15]].itertuples(index=False):
+        params = {name: getattr(row, name) for name in delta.estimated}
+        nll = -cogfit.loglik(delta.model, data.select(row.subject), params).iloc[0]
+        assert row.nll == pytest.approx(nll)
+        assert row.above_fit == pytest.approx(nll - delta.table["nll"][row.subject], abs=1e-8)
+    assert table.groupby("subject")["above_fit"].first().abs().max() < 1e-5
+
+
+def test_a_waterfall_says_when_the_fit_is_beaten(delta):
+    table = delta.table.copy()
+    table.loc["p5", "learning_rate"] = 0.01
+    ax = plot.waterfall(attrs.evolve(delta, table=table))
+    assert "A start beats it for 1 participant" in ax.get_title("left")
+    (curves,) = (each for each in ax.collections if isinstance(each, LineCollection))
+    assert ax.get_ylim()[0] < min(curve[:, 1].min() for curve in curves.get_segments()) < -1
+
+
+def test_recovery_has_true_values_across(results):
+    (result,), _ = results["recovery"]
+    rows = result.by_subject.query("parameter == 'learning_rate'")
+    x = np.vstack(points(plot.recovery(result, "learning_rate")))[:, 0]
+    np.testing.assert_allclose(np.sort(x), np.sort(rows["true"]))
+
+
+def test_matrices_have_generating_models_as_rows(results):
+    (result,), _ = results["model_recovery"]
+    left, right = plot.model_recovery(result)
+    np.testing.assert_allclose(left.images[0].get_array().sum(axis=1), 1)
+    np.testing.assert_array_equal(right.images[0].get_array().data, result.inversion)
+    assert left.get_ylabel() == "generated by"
+
+
+def test_a_predictive_plot_marks_what_is_outside(results):
+    (check,), _ = results["predictive"]
+    for by_subject, table in (False, check.curves), (True, check.by_subject):
+        rows = table.query("measure == 'switch'")
+        inside, outside = points(plot.predictive(check, "switch", by_subject=by_subject))
+        np.testing.assert_array_equal(inside[:, 1], rows["observed"][~rows["outside"]])
+        np.testing.assert_array_equal(outside[:, 1], rows["observed"][rows["outside"]])
+
+
+def test_group_plots_span_their_intervals(results):
+    (group,), _ = results["group_effects"]
+    for draw, table in (plot.group_effects, group.effects[1:2]), (plot.group_means, group.means):
+        segments = draw(group, "learning_rate").collections[0].get_segments()
+        expected = table.loc["learning_rate", ["lower", "upper"]]
+        np.testing.assert_allclose(np.array(segments)[:, :, 0], expected)
