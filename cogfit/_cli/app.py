@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from cyclopts import App, CycloptsError, Group, Parameter
+from cyclopts import App, CycloptsError, Group, Parameter, UnusedCliTokensError
 
 from cogfit._cli import analyse, browse, new_plugin, saved, simulate
 from cogfit._cli.exits import INTERRUPTED, MISTAKE
@@ -36,11 +36,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 return _application()(tokens) or 0
         except CycloptsError as error:
             command = " ".join(["cogfit", *(error.command_chain or ())])
-            complain("Error", f"{error} See `{command} --help`.")
+            stray = " Files go first, and each model needs its own --model."
+            advice = stray * isinstance(error, UnusedCliTokensError)
+            complain("Error", f"{error}{advice} See `{command} --help`.")
         except CogfitError as error:
             complain("Error", str(error))
         except OSError as error:
             complain("Error", f"{error.filename or 'The output'}: {error.strerror or error}.")
+        except RuntimeError as error:  # all that pathlib raises for a path such as ~typo/data.csv
+            if "home directory" not in str(error):
+                raise
+            complain("Error", "A path starts with ~ but names no user. Write ./ before it.")
         except KeyboardInterrupt:
             complain("Interrupted", "a fit with --out resumes when the same command runs again.")
             return INTERRUPTED

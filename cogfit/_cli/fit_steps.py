@@ -6,6 +6,7 @@ import attrs
 import pandas as pd
 
 import cogfit
+from cogfit._cli.folder import COMPARISON_FILES
 from cogfit._cli.study import Step, Study
 from cogfit._cli.terminal import show
 from cogfit._fitting.job import FAILED
@@ -41,11 +42,12 @@ def comparison(study: Study) -> Step:
     criterion = study.analysis.checks.criterion
     if criterion == "log_evidence" and not all(m.priors for m in study.models.values()):
         raise ModelError("Log evidence needs priors= for every model.")
-    yield study.files_for_all(["comparison.csv", "comparison.by_subject.csv"], criterion)
+    yield study.files_for_all(COMPARISON_FILES, criterion)
     result = cogfit.compare(study.fits, criterion=criterion)
     show(brief(result))
-    study.write_table("comparison.csv", result.table)
-    study.write_table("comparison.by_subject.csv", result.by_subject)
+    tables = result.table, result.by_subject, cogfit.bms(study.fits).table
+    for name, table in zip(COMPARISON_FILES, tables, strict=True):
+        study.write_table(name, table)
 
 
 def brief(result: "cogfit.Comparison") -> Summary:
@@ -75,7 +77,9 @@ def intervals(study: Study) -> Step:
         table = fit.intervals(method, level, **options)
         study.write_table("intervals.csv", table, label)
         title = f"{level * 100:g}% {method} intervals for {label}"
-        if len(fit.table) == 1:
+        if not fit.estimated:
+            show(Summary(title, ["No parameter was estimated."]))
+        elif len(fit.table) == 1:
             show(Summary(title, tables={"Estimates": table.droplevel(0)}))
         else:
             show(Summary(title, tables={"Medians over participants": _typical(table)}))

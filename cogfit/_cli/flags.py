@@ -35,7 +35,9 @@ def pairs(texts: Iterable[str]) -> dict[str, str]:
     for text in texts:
         parts = re.fullmatch(r"([^=~]+)=(.+)|([^=~]*)(~.+)", text, re.DOTALL)
         if not parts:
-            raise CogfitError(f"Expected NAME=VALUE, not {text!r}. Files go before the options.")
+            raise CogfitError(
+                f"Expected NAME=VALUE, or a formula with ~, not {text!r}. Put files first."
+            )
         name, value = (part.strip() for part in parts.groups() if part is not None)
         if name in found:
             raise CogfitError(f"{name or 'A formula'} is given twice: {found[name]} and {value}.")
@@ -47,13 +49,20 @@ def _from_tokens(_: Any, tokens: Sequence[Token]) -> dict[str, str]:
     return pairs(token.value for token in tokens)
 
 
+def _whole(_: Any, tokens: Sequence[Token]) -> int:
+    """Cyclopts would round 2.5."""
+    if not re.fullmatch("-?[0-9]{1,30}", text := tokens[0].value):
+        raise CogfitError(f"It must be a whole number, not {text!r}.")
+    return int(text)
+
+
 def named(metavar: str, **options: Any) -> Parameter:
     """For a dict that is typed as several NAME=VALUE, after one flag or after one each."""
     return Parameter(
         converter=_from_tokens,
         accepts_keys=False,
         n_tokens=-1,
-        consume_multiple=True,
+        consume_multiple=1,
         allow_repeating=True,
         metavar=metavar,
         **options,
@@ -61,7 +70,7 @@ def named(metavar: str, **options: Any) -> Parameter:
 
 
 def several(metavar: str) -> Parameter:
-    return Parameter(consume_multiple=True, metavar=metavar)
+    return Parameter(consume_multiple=1, metavar=metavar)
 
 
 def columns_or_none(name: str) -> Parameter:
@@ -72,10 +81,9 @@ def columns_or_none(name: str) -> Parameter:
 Column = Annotated[str | None, Parameter(metavar="COLUMN")]
 Expression = Annotated[str | None, Parameter(metavar="EXPR")]
 Name = Annotated[str | None, Parameter(metavar="NAME")]
-Count = Annotated[int | None, Parameter(metavar="N")]
-Seed = Annotated[
-    int, Parameter(group=ANALYSIS, metavar="N", help="Fixes the result. By default 0.")
-]
+WHOLE = Parameter(converter=_whole, metavar="N")
+Count = Annotated[int | None, WHOLE]
+Seed = Annotated[int, WHOLE, Parameter(group=ANALYSIS, help="Fixes the result. By default 0.")]
 Files = Annotated[
     tuple[str, ...],
     Parameter(

@@ -14,7 +14,7 @@ from cogfit._interfaces.files import OverwriteError, StorageError, write_atomica
 LEDGER = ".cogfit.json"
 #: Stems of the files that are about all models, and names that Windows keeps for devices.
 _TAKEN = re.compile(r"comparison|selection|report|model_recovery|con|prn|aux|nul|com\d|lpt\d", re.I)
-_OVERVIEWS = {"report.html", "comparison.csv", "comparison.by_subject.csv"}
+COMPARISON_FILES = ["comparison.csv", "comparison.by_subject.csv", "selection.csv"]
 
 #: By file name, digests of the data and settings that go into the file.
 Sources = Mapping[str, Collection[str]]
@@ -60,7 +60,7 @@ class Folder:
         if reasons and not self._overwrite:
             (name, reason), others = next(iter(reasons.items())), list(reasons)[1:]
             also = f" This run would also replace {', '.join(others)}." if others else ""
-            if "report.html" in reasons and set(reasons) <= _OVERVIEWS:
+            if "report.html" in reasons and set(reasons) <= {"report.html", *COMPARISON_FILES}:
                 also += " To add a model, list the earlier ones too: they are not fitted again."
             raise OverwriteError(
                 f"{self.path / name} {reason}.{also} Choose another folder with out=, or give "

@@ -10,7 +10,7 @@ import pandas as pd
 import cogfit
 from cogfit._cli.settings import CAN_BE_FALSE, Reading
 from cogfit._data.dataset import Dataset
-from cogfit._data.layout import Format
+from cogfit._data.layout import ROW_NAME, Format
 from cogfit._data.sources import load_table
 from cogfit._data.table import USUAL_NAMES, fold
 from cogfit._interfaces.errors import CogfitError, DataError
@@ -38,8 +38,6 @@ def _read(files: Sequence[str], reading: Reading, sheet: str | int | None) -> Da
             raise DataError("reward= takes one column. Add several up with derive=.")
         none = names in ((), ("false",), ("False",))
         given[name] = False if none else names[0] if len(names) == 1 else list(names)
-    if reading.separator in ("tab", r"\t"):
-        given["separator"] = "\t"
     participants, stages = given.pop("participants", None), given.pop("two_step", None)
     if stages is not None:
         source, given = _two_step(source, stages, given)
@@ -76,7 +74,16 @@ def names_a_table(task: str) -> bool:
 def build_task(task: str) -> cogfit.Task:
     from cogfit._inference.plan import as_task
 
-    return as_task(read_table(task) if names_a_table(task) else task)
+    if not names_a_table(task):
+        return as_task(task)
+    payoffs = read_table(task)
+    for column in payoffs.columns:
+        if fold(column) in map(fold, ("trial", "block", "subject", ROW_NAME)):
+            raise DataError(
+                f"Each column of {task} is an option, and {column!r} does not look like one. "
+                "Remove it."
+            )
+    return as_task(payoffs)
 
 
 def numbers(name: str, value: Any) -> float | list[float]:

@@ -37,7 +37,7 @@ def compare(
       cogfit compare old/delta+softmax.json new/ --criterion aic --out both
     """
     from cogfit._cli.fit_steps import brief
-    from cogfit._cli.folder import Folder
+    from cogfit._cli.folder import COMPARISON_FILES, Folder
     from cogfit._cli.runner import list_files
     from cogfit._fitting.code_digest import code_digest
     from cogfit._inference.export import write_csv
@@ -45,12 +45,8 @@ def compare(
     fits = _load(paths)
     result = cogfit.compare(fits, criterion=criterion, strict=strict)
     selection = cogfit.bms(fits, strict=strict)
-    tables = {
-        "comparison.csv": result.table,
-        "comparison.by_subject.csv": result.by_subject,
-        "selection.csv": selection.table,
-    }
-    writers: dict[str, Any] = {n: functools.partial(write_csv, t) for n, t in tables.items()}
+    tables = zip(COMPARISON_FILES, [result.table, result.by_subject, selection.table], strict=True)
+    writers: dict[str, Any] = {n: functools.partial(write_csv, t) for n, t in tables}
     writers["report.html"] = functools.partial(
         cogfit.report, fits, criterion=criterion, strict=strict
     )

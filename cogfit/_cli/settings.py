@@ -195,9 +195,9 @@ class Grouping:
     draws: Count = None
     iterations: Count = None
     nuts: bool = False
-    chains: Annotated[int, Parameter(metavar="N")] = 4
-    warmup: Annotated[int, Parameter(metavar="N")] = 500
-    samples: Annotated[int, Parameter(metavar="N")] = 1000
+    chains: Annotated[int, flags.WHOLE] = 4
+    warmup: Annotated[int, flags.WHOLE] = 500
+    samples: Annotated[int, flags.WHOLE] = 1000
     target_accept: Annotated[float, Parameter(metavar="X")] = 0.9
 
 

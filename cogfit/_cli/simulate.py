@@ -9,7 +9,7 @@ from cyclopts import Parameter
 
 import cogfit
 from cogfit._cli.exits import DONE
-from cogfit._cli.flags import Count, Name, named
+from cogfit._cli.flags import WHOLE, Count, Name, named
 from cogfit._cli.settings import File
 from cogfit._cli.terminal import say, say_verbatim, show, write
 from cogfit._cli.wording import as_flags
@@ -24,7 +24,7 @@ def simulate(
     table: File = None,
     fit: File = None,
     subjects: Count = None,
-    seed: Annotated[int, Parameter(metavar="N")] = 0,
+    seed: Annotated[int, WHOLE] = 0,
     out: Annotated[Path | None, Parameter(metavar="FILE")] = None,
     overwrite: bool = False,
 ) -> int:

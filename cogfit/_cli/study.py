@@ -12,7 +12,7 @@ import pandas as pd
 from cogfit._cli.folder import Folder, Sources, file_stems
 from cogfit._cli.inputs import read_data
 from cogfit._cli.models import build_models
-from cogfit._cli.settings import Analysis
+from cogfit._cli.settings import Analysis, Reading
 from cogfit._data.dataset import Dataset
 from cogfit._engine.covariates import coded
 from cogfit._engine.dispatch import likelihood_of
@@ -38,7 +38,7 @@ class Study:
         self.stems = file_stems(self.models)
         self.optimizer = choose_optimizer(search.optimizer, search.starts)
         self._data = read_data(analysis.files, analysis.data) if analysis.files else data
-        if self.has_data:
+        if self.has_data or analysis.data != Reading():
             self.models = {label: coded(model, self.data) for label, model in self.models.items()}
             for model in self.models.values():  # these refuse settings that do not suit the data
                 Space(likelihood_of(model, self.data).layout, self.data)

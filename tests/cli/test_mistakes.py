@@ -1,4 +1,5 @@
-import os
+import errno
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -34,6 +35,12 @@ FIT = "fit choices.csv --model delta+softmax"
         (f"{FIT} --model 'delta+biased(softmax)' --fixed 'bias[9]=0'", "names no option"),
         (f"{FIT} --model two_step+unit_softmax", "context"),
         (f"{FIT} --starts 0", "starts must be"),
+        (f"{FIT} --starts 2.5", "whole number"),
+        (f"{FIT} --fixed", "--fixed"),
+        (f"{FIT} --missing", "--missing"),
+        (f"{FIT} decay+softmax", "its own --model"),
+        (f"{FIT} --out ~no-such-user/r", "names no user"),
+        ("recover --model delta+softmax --task choices.csv", "does not look like one"),
         (f"{FIT} --seed -1", "seed must be"),
         (f"{FIT} --intervals wald --level 95", "--level must"),
         (f"{FIT} --trials", "--out"),
@@ -66,10 +73,11 @@ def test_a_mistake_gets_one_line_before_any_fit(cli, choices, no_fitting, line, 
     assert [path.name for path in Path().iterdir()] == ["choices.csv"]
 
 
-def test_a_folder_that_cannot_be_written_is_refused_before_any_fit(cli, choices, no_fitting):
-    Path("locked").mkdir(mode=0o500)
-    if os.access("locked", os.W_OK):
-        pytest.skip("this user can write anywhere")
+def test_a_locked_folder_is_refused_before_any_fit(cli, choices, no_fitting, monkeypatch):
+    def denied(**_):  # permissions would not stop root
+        raise PermissionError(errno.EACCES, "Permission denied")
+
+    monkeypatch.setattr(tempfile, "TemporaryFile", denied)
     no_fitting()
     assert "Cannot write to the folder locked" in cli(f"{FIT} --out locked", code=2).err
 

@@ -94,6 +94,7 @@ def test_a_dry_run_fits_and_writes_nothing(cli, choices, no_fitting):
         ('models = ["delta+softmax"]', "nothing to do"),
         ('models = ["delta+softmax"]\n[group]', "needs data"),
         ('[[models]]\nname = "delta+softmax"\nfixd = {}', "Did you mean 'fixed'"),
+        ('models = "delta+softmax"\ndata.reset = "b"\nrecovery.task = "iowa"', "needs data"),
         (START + "[serach]", "Did you mean 'search'"),
         (START + '[data]\nsubjet = "id"', "Did you mean 'subject'"),
         (START + "starts = 3", "It belongs in [search]"),
