@@ -2,8 +2,8 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -20,6 +20,14 @@ def stop_if_cancelled() -> None:
     """End a worker's job if whoever waited for it has gone, as after Ctrl-C."""
     if hasattr(_worker, "cancelled") and _worker.cancelled.is_set():
         raise CancelledError
+
+
+def as_finished(futures: Iterable[Future[R]]) -> Iterator[Future[R]]:
+    """Like `as_completed`, whose endless wait misses a Ctrl-C that lands on another thread."""
+    pending = set(futures)
+    while pending:
+        done, pending = wait(pending, 0.1, FIRST_COMPLETED)
+        yield from done
 
 
 def finish_on_threads(
@@ -39,7 +47,7 @@ def finish_on_threads(
     pool = ThreadPoolExecutor(threads, initializer=lambda: setattr(_worker, "cancelled", cancelled))
     try:
         futures = {pool.submit(function, item): item for item in items}
-        for future in as_completed(futures):
+        for future in as_finished(futures):
             yield futures[future], future.result()
     finally:
         cancelled.set()

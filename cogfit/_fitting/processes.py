@@ -2,10 +2,10 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from concurrent.futures import BrokenExecutor, as_completed
+from concurrent.futures import BrokenExecutor
 from typing import Any
 
-from cogfit._engine.threads import core_count
+from cogfit._engine.threads import as_finished, core_count
 from cogfit._fitting.job import Columns, Job, Stage
 from cogfit._fitting.parcel import accept, pack, run_packed
 from cogfit._interfaces.arrays import Floats
@@ -57,7 +57,7 @@ class Processes:
             workers, timeout=IDLE_SECONDS, initializer=_receive, initargs=(pack(self._job),)
         )
         futures = {self._pool.submit(_run, stage, group): i for i, group in left.items()}
-        for future in as_completed(futures):
+        for future in as_finished(futures):
             results = accept(self._job, *future.result())
             yield left.pop(futures[future]), results
 

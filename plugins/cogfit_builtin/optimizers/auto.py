@@ -29,7 +29,7 @@ LANES_AT_ONCE = 32_768
 class Auto(Optimizer):
     """Fisher scoring from many starts, with more effort where the starts disagree.
 
-    Sobol starts cover five times the plausible range. Further searches start far from the
+    The starts cover five times the plausible range. Further searches start far from the
     best point, along each coordinate and each principal axis of its curvature. Last, other
     participants' optima are tried as starts. Stepped likelihoods get a population search.
     With `starts` it runs just that many searches.
@@ -42,7 +42,7 @@ class Auto(Optimizer):
         ),
     )
 
-    source = "Sobol (1967); Marquardt (1963); Fletcher & Xu (1987)"
+    source = "McKay, Beckman & Conover (1979); Marquardt (1963); Fletcher & Xu (1987)"
 
     @property
     def shares_optima(self) -> bool:
@@ -105,9 +105,10 @@ def _starts(problems: Problems, which: Ints, first: int, count: int) -> Floats:
     margin = (spread - 1) / 2 * (high - low) + 0.499 * problems.integer
     low = np.maximum(low - margin, problems.lower[which, None] - 0.499 * problems.integer)
     high = np.minimum(high + margin, problems.upper[which, None] + 0.499 * problems.integer)
-    # Sobol's own order would tie the spread to the first coordinate's quarter.
-    order = np.random.default_rng(problems.seed).permutation(count)
-    return low + problems.sobol(first + count)[first:][order] * (high - low)
+    # A Latin hypercube does as well here as Sobol points, without SciPy's half-second import.
+    rng, shape = np.random.default_rng([problems.seed, first]), (count, problems.dimension)
+    unit = (rng.random(shape).argsort(axis=0) + rng.random(shape)) / count
+    return low + unit * (high - low)
 
 
 def _flatten(problems: Problems, which: Ints, points: Floats) -> tuple[Ints, Floats]:
