@@ -78,7 +78,7 @@ def probability(value: float) -> str:
 
 
 def counted(people: int) -> str:
-    return f"{people:,} participant{'s' * (people != 1)}"
+    return f"{people:,} participant{'' if people == 1 else 's'}"
 
 
 def bms(

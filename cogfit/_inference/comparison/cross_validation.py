@@ -10,6 +10,8 @@ import pandas as pd
 from cogfit._data.dataset import Dataset
 from cogfit._data.labels import list_labels
 from cogfit._data.read import read
+from cogfit._engine.covariates import coded
+from cogfit._fitting.coverage import Coverage
 from cogfit._fitting.solve import choose_optimizer, whole_number
 from cogfit._inference.comparison import folds as splitting
 from cogfit._inference.comparison.bms import counted
@@ -21,6 +23,7 @@ from cogfit._interfaces.display import Summarised, Summary
 from cogfit._interfaces.errors import DataError, ModelError, suggest
 from cogfit._interfaces.optimizer import Optimizer
 from cogfit._interfaces.problems import Problems, Solutions
+from cogfit._model.layout import Layout
 from cogfit._model.model import Model, as_model
 
 SCHEMES = {"block": "by block", "forward": "forward in time"}
@@ -124,6 +127,9 @@ def cross_validate(
     model, dataset = as_model(model), read(data)
     _ = model.agent  # which refuses a function, whose total would include the held-out choices
     by, split = _split(dataset, by, folds, initial)
+    if model.formulas:
+        model = coded(model, dataset)
+        _check_coverage(Layout(model, dataset.options), dataset, split)
     chosen = choose_optimizer(optimizer, starts)
     chosen = _Alone(chosen) if chosen.shares_optima else chosen
     estimates = fit(model, split.training, optimizer=chosen, **options).table
@@ -146,6 +152,19 @@ def cross_validate(
         by=by,
         trials=beside_rows(dataset, split.trials, by_trial),
     )
+
+
+def _check_coverage(layout: Layout, data: Dataset, split: splitting.Folds) -> None:
+    """Refuse to predict a condition from a coefficient that no fitted trial has set."""
+    whole, training = (Coverage(layout, each).open for each in (data, split.training))
+    for subject, names in zip(split.subject, training, strict=True):
+        for name in names:
+            if name not in whole[subject] and layout.slots[layout.position(name)].prior is None:
+                raise ModelError(
+                    f"A fold of participant {data.subjects.tolist()[subject]!r} leaves no trial "
+                    f"to estimate {name} from, so its predictions would be arbitrary. Choose by= "
+                    "so that each condition is in every fold's fit, or give the model priors."
+                )
 
 
 def _split(data: Dataset, by: Any, folds: Any, initial: Any) -> tuple[str, splitting.Folds]:

@@ -138,7 +138,9 @@ def likelihood_ratio_test(
     null_fit = fit_model(
         fit.model.fix(values), fit.data, optimizer=fit.optimizer, seed=fit.seed, progress=progress
     )
-    if (df := int(fit.table["k"].iloc[0] - null_fit.table["k"].iloc[0])) < 1:
+    # Someone who lacks a condition has fewer degrees of freedom than the others.
+    df = (fit.table["k"] - null_fit.table["k"]).clip(lower=0).to_numpy()
+    if not df.any():
         raise ModelError(
             f"{hypothesis} cannot be tested, since it does not restrict the model: "
             f"{'; '.join(map(str, fit.directions))}. See cogfit.identifiability."
@@ -149,8 +151,9 @@ def likelihood_ratio_test(
     simulated = np.full(len(who), method == "bootstrap") | ((obstacles != "") & (method == "auto"))
     known = "mixture" if mixture else "chi-square"
     usual = f"{hypothesis.on_boundary[0]} is on its boundary" if mixture else "a regular case"
-    p, used = asymptotic_p(observed, df, mixture), np.zeros(len(who), dtype=int)
-    group, by = asymptotic_p(observed.sum(keepdims=True), df, mixture, len(who))[0], known
+    p, used = asymptotic_p(observed, df[who], mixture), np.zeros(len(who), dtype=int)
+    total, people = int(df[who].sum()), int(np.count_nonzero(df[who]))
+    group, by = asymptotic_p(observed.sum(keepdims=True), total, mixture, people)[0], known
 
     drawn: dict[int, Floats] = {}
     if not isinstance(fit.model.equations, Agent):
@@ -188,7 +191,7 @@ def likelihood_ratio_test(
             {"replicates": int}
         ),
         statistic=float(observed.sum()),
-        df=df * len(who),
+        df=total,
         p=float(group),
         method=by,
         hypothesis=str(hypothesis),

@@ -44,7 +44,8 @@ class Lineup:
         return pd.DataFrame(values, index=self.subjects, columns=self.models)
 
     def having(self, name: str) -> list[str]:
-        return [label for label, fit in self.fits.items() if name in fit.table]
+        tables = {label: fit.table for label, fit in self.fits.items()}
+        return [label for label, t in tables.items() if name in t and t[name].notna().any()]
 
     @property
     def criterion(self) -> str:
@@ -56,8 +57,8 @@ class Lineup:
             return []
         return [
             f"Fitted with priors: {list_labels(labels)}. Their nll is not at its minimum, which "
-            f"counts against them in {criterion.upper()}. Give every model priors to compare by "
-            "log evidence, or give none."
+            f"counts against them in {criterion.upper()}. Give every parameter of every model "
+            "a prior to compare by log evidence, or give none."
         ]
 
     def trial_order(self, label: str) -> Ints:

@@ -10,7 +10,7 @@ from cogfit._fitting.direction import listed
 from cogfit._inference.comparison.null_bootstrap import TIE
 from cogfit._inference.fit import Fit
 from cogfit._inference.remarks import remarks
-from cogfit._interfaces.arrays import Floats
+from cogfit._interfaces.arrays import Floats, Ints
 from cogfit._interfaces.errors import ModelError
 from cogfit._model.layout import Layout, Slot
 
@@ -60,8 +60,10 @@ class Hypothesis:
         """For each participant, why theory does not give the distribution; or ""."""
         if common := self._common_obstacle(full, null):
             return [common] * len(full.table)
-        found = zip(self._own_obstacles(null), self._own_obstacles(full), strict=True)
-        return [under_null or under_full for under_null, under_full in found]
+        # At chance, the other parameters are all but without effect.
+        weak = null.table["status"].str.contains("no better than chance") & bool(null.estimated)
+        found = zip(self._own_obstacles(null), self._own_obstacles(full), weak, strict=True)
+        return [a or b or "the null is no better than chance" * bool(c) for a, b, c in found]
 
     def _common_obstacle(self, full: Fit, null: Fit) -> str:
         unused = [[d.anchor for d in fit.directions if d.kind == "unused"] for fit in (full, null)]
@@ -80,21 +82,19 @@ class Hypothesis:
         kinds, _ = remarks(fit.table["status"], names)
         tested = np.isin(names, [slot.name for slot in self.slots])
         kinds[tested & (kinds == "at a bound")] = ""
-        found = []
-        for status, own in zip(fit.table["status"], kinds, strict=True):
-            notes = [f"{name} is {kind}" for name, kind in zip(names, own, strict=True) if kind]
-            if fit.estimated and "no better than chance" in status:
-                notes.append("the fit is no better than chance")
-            found.append(notes[0] if notes else "")
-        return found
+        return [
+            next((f"{name} is {kind}" for name, kind in zip(names, own, strict=True) if kind), "")
+            for own in kinds
+        ]
 
 
-def asymptotic_p(statistic: Floats, df: int, mixture: bool, people: int = 1) -> Floats:
-    """The tail of a sum of chi-squares. In the mixture each lacks one degree half of the time."""
+def asymptotic_p(statistic: Floats, df: Ints | int, mixture: bool, people: int = 1) -> Floats:
+    """The tail of chi-squares with `df` in all. In the mixture each lacks one half of the time."""
     from scipy.stats import binom
 
     lacking = np.arange(people + 1 if mixture else 1)
     weights = binom.pmf(lacking, people, 0.5 * mixture)
-    degrees = people * df - lacking
+    degrees = np.reshape(df, (-1, 1)) - lacking
     tails = np.where(degrees > 0, special.chdtrc(degrees, statistic[:, None]), 0)
-    return np.where(mixture & (statistic < TIE), 1, np.minimum(tails @ weights, 1))
+    untested = (mixture & (statistic < TIE)) | (df == 0)
+    return np.where(untested, 1, np.minimum(tails @ weights, 1))

@@ -34,7 +34,7 @@ class Sensitivity(NamedTuple):
 
 def sensitivities(fit: Fit) -> dict[int, Sensitivity]:
     """By the position of each participant who has estimates."""
-    optima, data, k = optima_of(fit), fit.data, int(fit.table["k"].iloc[0])
+    optima, data, k = optima_of(fit), fit.data, fit.table["k"].tolist()
     space, trials = optima.objective.space, np.flatnonzero(data.scored)
 
     def loglik(u: Floats) -> Floats:
@@ -52,7 +52,7 @@ def sensitivities(fit: Fit) -> dict[int, Sensitivity]:
         own = by_subject[subject][:, np.isfinite(by_subject[subject]).all(axis=0)]
         ratios, vectors = np.linalg.eigh(own.T @ own)
         kept = (ratios > 1e-9) & (ratios < GREATEST_RATIO)
-        found[subject] = Sensitivity(own @ vectors[:, kept], max(k - int(kept.sum()), 0))
+        found[subject] = Sensitivity(own @ vectors[:, kept], max(k[subject] - int(kept.sum()), 0))
     return found
 
 

@@ -93,7 +93,7 @@ def vuong_test(
         raise ModelError(f"There is no penalty {penalty!r}. {suggest(penalty, PENALTIES)}")
     for fit in (fit_a, fit_b):
         require_maximum_likelihood(fit, "A Vuong test")
-    n, extra = fit_a.table["n"].to_numpy(), fit_a.table["k"].iloc[0] - fit_b.table["k"].iloc[0]
+    n, extra = fit_a.table["n"].to_numpy(), -np.diff(lineup.column("k").to_numpy())[:, 0]
     usable = np.flatnonzero(lineup.column("nll").notna().all(axis=1) & (n > 1))
     if not usable.size:
         raise DataError("No participant has two scored choices and a fit under both models.")
@@ -103,7 +103,7 @@ def vuong_test(
 
     rows, squares, sums = [], 0.0, np.zeros(3)
     for i in usable.tolist():
-        cost = extra * {"aic": 1, "bic": np.log(n[i]) / 2, "none": 0}[penalty]
+        cost = extra[i] * {"aic": 1, "bic": np.log(n[i]) / 2, "none": 0}[penalty]
         own_squares, own_sums = (
             n[i] * by_subject[i].var(),
             cumulants(of_a[i], of_b[places[i]], serial),
