@@ -27,6 +27,7 @@ class Coverage:
         self.absent: list[list[str]] = [[] for _ in range(count)]
         self._ranks = np.zeros(count, dtype=np.int64)
         self._known: dict[tuple[str, str], Bools] = {}
+        self._telling = _telling(data)
         free = {layout.names[i] for i in layout.free}
         for regression in layout.regressions.values():
             names = regression.names
@@ -54,7 +55,7 @@ class Coverage:
         cells = np.reshape(list(conditions.values()), (-1, len(free)))[:, free] / sizes
         known = np.ones((len(data.subjects), len(cells)), dtype=bool)
         for i, trials in enumerate(np.split(np.arange(len(design)), data.offsets[1:-1])):
-            trials = trials[data.choice[trials] != NO_CHOICE]
+            trials = trials[self._telling[trials]]
             null = _null_space(design[trials])
             self.open[i] += names[(np.abs(null) > INVOLVED).any(axis=1)].tolist()
             self._ranks[i] -= _null_space(design[trials][:, ~idle[free]]).shape[1]
@@ -63,6 +64,13 @@ class Coverage:
                 lacking = np.setdiff1d(np.arange(len(levels)), values[factor][trials])
                 self.absent[i] += [f"{factor_of(factor)} {levels[j]}" for j in lacking]
         self._known |= zip(((regression.name, label) for label in conditions), known.T, strict=True)
+
+
+def _telling(data: Dataset) -> Bools:
+    """The answered trials that a scored one follows, or is, before learning starts afresh."""
+    position, starts = np.arange(len(data.choice)), np.flatnonzero(data.reset)
+    last_scored = np.maximum.reduceat(np.where(data.scored, position, -1), starts)
+    return (data.choice != NO_CHOICE) & (position <= last_scored[np.cumsum(data.reset) - 1])
 
 
 def _null_space(design: Floats) -> Floats:

@@ -23,8 +23,10 @@ from cogfit._registry.names import resolve
 
 NO_PEAK = "no log_evidence (the posterior has no smooth peak)"
 STEP = 1e-2
-#: At a peak, a Newton step gains less than this.
-OFF_PEAK = 1e-2
+#: At a peak a Newton step gains less than this, even on a kink, where some slope is left.
+OFF_PEAK = 0.25
+#: A normal falls by 0.5 within one standard deviation. A cusp has fallen by less than this.
+LEAST_FALL = 0.05
 
 
 def obstacle(layout: Layout) -> str:
@@ -57,7 +59,12 @@ def log_evidence(likelihood: Likelihood, subjects: Ints, theta: Floats) -> Float
         eigenvalues, vectors = np.linalg.eigh(np.where(defined, hessian, 0))
         gain = ((gradient[:, None] @ vectors)[:, 0] ** 2 / eigenvalues).sum(axis=1) / 2
         found = np.log(2 * math.pi / eigenvalues).sum(axis=1) / 2 - value
-    return np.where(np.isfinite(found) & (gain < OFF_PEAK), found, np.nan)
+        axes = np.nan_to_num(vectors / np.sqrt(eigenvalues)[:, None], posinf=0, neginf=0).mT
+        around = (peak.x[:, None] + np.stack([axes, -axes])).reshape(-1, u.shape[1])
+        falls = integrand.value(np.tile(np.repeat(subjects, u.shape[1]), 2), around)
+        falls = falls.reshape(2, count, -1).mean(axis=0) - value[:, None]
+    smooth = (gain < OFF_PEAK) & ~(falls < LEAST_FALL).any(axis=1)
+    return np.where(np.isfinite(found) & smooth, found, np.nan)
 
 
 def _unbounded_space(likelihood: Likelihood) -> Space:

@@ -140,7 +140,9 @@ def _ranges(axis: Axis, centre: float, scale: float) -> tuple[Floats, Floats, Fl
     start = np.where(np.isfinite(start), start, [min(start[1], 0) - 3, max(start[0], 0) + 3])
     # Bounds that cut off most of the range slide it inside them, rather than shrink it.
     width = (start[1] - start[0]) / 2
-    start = [min(start[0], limits[1] - width), max(start[1], limits[0] + width)]
+    start = np.array([min(start[0], limits[1] - width), max(start[1], limits[0] + width)])
+    if slot.prior and math.isfinite(middle := float(axis.to_search(np.array(slot.prior.middle)))):
+        start = np.array([min(start[0], middle), max(start[1], middle)])
     start = np.clip(start, *limits)
     given = np.isfinite(bounds) & slot.bounded
     return limits, start, np.where(given, limits, start)

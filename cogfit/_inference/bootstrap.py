@@ -84,7 +84,7 @@ def _refit(fit: Fit, batch: replicate.Replicates, u: Floats) -> Floats:
     ends = np.array([axis.slot.bounds for axis in space.axes]).T[:, None]
     spans, fitted = np.repeat(ends, len(everyone), axis=1), np.isfinite(best.value)
     if fitted.any():
-        k = int(fit.table["k"].iloc[0])
+        k = int(fit.table["k"].iloc[batch.source[0]])
         theta, _, status = diagnose(
             objective, everyone[fitted], best.take(fitted), fit.unidentified, k
         )

@@ -1,5 +1,6 @@
 """Model recovery: whether the model that made the data is the one that wins on them."""
 
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -141,7 +142,7 @@ def _ranges_by_model(sources: Mapping[str, Model | Fit], ranges: Any) -> dict[st
     models = {label: s.model if isinstance(s, Fit) else s for label, s in sources.items()}
     free = {label: m.parameters.keys() - m.fixed.keys() for label, m in models.items()}
     own = {
-        label: {n: value for n, value in shared.items() if str(n).partition("[")[0] in names}
+        label: {n: value for n, value in shared.items() if re.split(r"[\[:]", str(n))[0] in names}
         for label, names in free.items()
     }
     for name in ranges:

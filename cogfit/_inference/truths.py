@@ -87,6 +87,7 @@ def _plausible(
     """Evenly spread on the scale that searches move on, which is the log for a variance."""
     # A single value moves the ranges of the parameters that scale with it, as fixing it would.
     single = {n: float(v) for n, v in ranges.items() if isinstance(v, Real)}
+    single = {name: value for name, value in single.items() if name not in layout.regressions}
     space = Space(
         Layout(layout.model.fix(single | dict(layout.model.fixed)), layout.options), design
     )

@@ -14,6 +14,8 @@ from cogfit._model.factor import Source, factor_of
 from cogfit._model.formula import Product, expand, factors_of, terms_of
 
 MAX_COLUMNS = 64
+#: A covariate may lie this many times its own range away from 0.
+FARTHEST_ORIGIN = 1.5
 #: Stands for the condition where a formula has only covariates.
 BASE = "base"
 
@@ -98,7 +100,7 @@ def coding_of(formula: str, source: Source) -> Coding:
             seen = [labels[code] for code in np.unique(codes[source.answered & (codes >= 0)])]
             levels[text] = _reference_first(formula, text, seen)
         else:
-            factor.numbers(source, measure)
+            _check_origin(formula, text, factor.numbers(source, measure)[source.answered])
     counts = {factor: len(each) for factor, each in levels.items()}
     spanned = sum(math.prod(counts.get(factor, 1) for factor in term) for term in terms)
     cells = math.prod(counts[factor] for factor in _conditioning(terms, levels))
@@ -116,6 +118,18 @@ def coding_of(formula: str, source: Source) -> Coding:
         for column, row in zip(coding.columns, matrix, strict=True)
     ]
     return attrs.evolve(coding, columns=sized)
+
+
+def _check_origin(formula: str, text: str, values: Floats) -> None:
+    """The value at 0 would be so near an end of its range that rounding hides the effect."""
+    values = values[np.isfinite(values)]
+    if len(np.unique(values)) == 1:
+        raise DataError(f"In {formula!r}, {text} does not vary over the answered trials.")
+    if values.size and np.abs(values).min() > FARTHEST_ORIGIN * np.ptp(values):
+        raise DataError(
+            f"In {formula!r}, {text} runs from {values.min():g} to {values.max():g}, too far from "
+            f"0 for the value there to be estimated. Write center({text})."
+        )
 
 
 def _reference_first(formula: str, text: str, seen: list[str]) -> list[str]:

@@ -86,9 +86,9 @@ def as_distribution(name: str, given: Any) -> Distribution:
 
     if isinstance(given, str):
         return _named(name, *_parse(name, given))
-    family = getattr(given, "dist", None)
-    if family is not None and type(getattr(stats, getattr(family, "name", ""), 0)) is type(family):
-        return _named(name, family.name, given.args, given.kwds)
+    family = str(getattr(getattr(given, "dist", None), "name", ""))
+    if family in vars(stats) and type(vars(stats)[family]) is type(given.dist):
+        return _named(name, family, given.args, given.kwds)
     if isinstance(given, stats.Normal):
         return _named(name, "norm", (given.mu, given.sigma), {})
     return _custom(name, given)
@@ -119,7 +119,10 @@ def _named(name: str, family: str, arguments: Any, keywords: dict[Any, Any]) -> 
         raise ModelError(f"scipy.stats has no distribution {family!r}. {suggest(family, known)}")
     order = [*(kind.shapes or "").replace(",", " ").split(), "loc", "scale"]
     try:
-        words = [*map(_number, arguments), *(f"{k}={_number(v)}" for k, v in keywords.items())]
+        arguments = [float(np.reshape(value, ())) for value in arguments]
+        keywords = {key: float(np.reshape(value, ())) for key, value in keywords.items()}
+        words = [*map(repr, arguments), *(f"{key}={value!r}" for key, value in keywords.items())]
+        words = [word.removesuffix(".0") for word in words]
         found = Distribution(f"{family}({', '.join(words)})", kind(*arguments, **keywords))
         with np.errstate(all="ignore"):
             valid = not np.isnan([*found.support, *found.middle_and_spread]).any()
@@ -131,10 +134,6 @@ def _named(name: str, family: str, arguments: Any, keywords: dict[Any, Any]) -> 
             f"{family}({', '.join(order)}), with one number for each and a positive scale."
         )
     return found
-
-
-def _number(value: Any) -> str:
-    return repr(float(np.asarray(value).reshape(()))).removesuffix(".0")
 
 
 def _custom(name: str, given: Any) -> Distribution:

@@ -1,7 +1,6 @@
 """A model: its equations, and what the user says of its parameters."""
 
 import copy
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
@@ -10,72 +9,20 @@ import pandas as pd
 
 from cogfit._interfaces.choice_rule import ChoiceRule
 from cogfit._interfaces.display import Summarised, Summary
-from cogfit._interfaces.errors import ModelError, PluginError
-from cogfit._interfaces.learner import Learner
+from cogfit._interfaces.errors import ModelError
 from cogfit._interfaces.parameter import Parameter
 from cogfit._interfaces.plugin import ModelPart
 from cogfit._interfaces.transform import Transform
 from cogfit._model.coding import Coding
 from cogfit._model.distribution import Distribution, as_distribution
+from cogfit._model.equations import Agent, LikelihoodFunction, equations_of, named_parameters
 from cogfit._model.factor import factor_of
 from cogfit._model.formula import factors_of, terms_of
 from cogfit._model.prior import prior_of, split_key
 from cogfit._model.regression import Regression, link_of
 from cogfit._model.settings import checked_bounds, declaration, fixed_value, formula_for, group_of
 from cogfit._model.wording import describe
-from cogfit._registry.names import resolve, resolve_pair
-
-#: Columns of result tables. A parameter with one of these names is qualified.
-RESERVED = frozenset(
-    {"subject", "nll", "k", "n", "aic", "bic", "status", "starts", "hits"}
-    | {"log_posterior", "log_evidence"}
-)
-
-
-@attrs.frozen
-class Agent:
-    """Equations given as a learner and a choice rule."""
-
-    learner: Learner
-    choice_rule: ChoiceRule
-
-    def __attrs_post_init__(self) -> None:
-        for rule in self.choice_rule.chain():
-            if rule.needs_variances and not self.learner.has_variances:
-                raise ModelError(
-                    f"{rule.name} needs variances, but {self.learner} has no variances: it keeps "
-                    "only a mean for each option. Use a learner that tracks its uncertainty "
-                    "(has_variances = True), such as kalman, or a rule such as softmax."
-                )
-
-    def __str__(self) -> str:
-        return f"{self.learner}+{self.choice_rule}"
-
-    @property
-    def parts(self) -> tuple[ModelPart, ...]:
-        return (*self.learner.chain(), *self.choice_rule.chain())
-
-
-@attrs.frozen
-class LikelihoodFunction(ModelPart):
-    """Equations given as a plain function of (parameters, one participant's rows)."""
-
-    function: Callable[[dict[str, Any], pd.DataFrame], Any]
-    declared: tuple[Parameter, ...]
-    label: str
-
-    compiled = False
-
-    @property
-    def parameters(self) -> Sequence[Parameter]:
-        return self.declared
-
-    @property
-    def parts(self) -> tuple[ModelPart, ...]:
-        return (self,)
-
-    def __str__(self) -> str:
-        return self.label
+from cogfit._registry.names import resolve
 
 
 @attrs.frozen(init=False, repr=False, unsafe_hash=False)
@@ -121,8 +68,8 @@ class Model(Summarised):
         priors: Mapping[str, Any] | None = None,
         formulas: Mapping[str, str] | None = None,
     ) -> None:
-        equations = _equations(model, choice_rule)
-        parameters = _named_parameters(equations.parts)
+        equations = equations_of(model, choice_rule)
+        parameters = named_parameters(equations.parts)
         varying: dict[str, str] = {}
 
         def checked(given: Mapping[str, Any] | None, check: Callable[..., Any]) -> dict[str, Any]:
@@ -137,7 +84,7 @@ class Model(Summarised):
                 "Give it a parameter for each condition, or write it as a Learner and a ChoiceRule."
             )
         varying = checked(formulas, formula_for)
-        self.__attrs_init__(  # type: ignore[attr-defined]
+        self.__attrs_init__(
             equations,
             checked(fixed, fixed_value),
             checked(bounds, checked_bounds),
@@ -279,36 +226,3 @@ def _by_name(given: Any) -> dict[str, Any]:
         raise ModelError(
             f"Give a model's settings as dicts by parameter, {{'name': ...}}, not {given!r}."
         ) from None
-
-
-def _equations(model: Any, choice_rule: Any) -> Agent | LikelihoodFunction:
-    if choice_rule is not None:
-        return Agent(resolve(model, Learner), resolve(choice_rule, ChoiceRule))
-    if isinstance(model, str):
-        return Agent(*resolve_pair(model))
-    if isinstance(model, Agent | LikelihoodFunction):
-        return model
-    raise ModelError(
-        'Write Model("kalman+softmax"), Model(learner, choice_rule) or '
-        f"Model.from_function(function, parameters), not Model({model!r})."
-    )
-
-
-def _named_parameters(parts: Sequence[ModelPart]) -> dict[str, Parameter]:
-    for part in parts:
-        declared = part.parameters
-        if not isinstance(declared, Sequence) or not all(
-            isinstance(p, Parameter) for p in declared
-        ):
-            raise PluginError(f"The parameters of {part.name} must be a tuple of cogfit.Parameter.")
-        if len({parameter.name for parameter in declared}) < len(declared):
-            raise PluginError(f"{part.name} declares two parameters with the same name.")
-    uses = Counter(parameter.name for part in parts for parameter in part.parameters)
-    named, seen = {}, Counter[str]()
-    for part in parts:
-        seen[part.name] += 1
-        owner = part.name if seen[part.name] == 1 else f"{part.name}{seen[part.name]}"
-        for parameter in part.parameters:
-            clashes = uses[parameter.name] > 1 or parameter.name in RESERVED
-            named[f"{owner}.{parameter.name}" if clashes else parameter.name] = parameter
-    return named

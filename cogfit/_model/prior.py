@@ -47,6 +47,12 @@ class Prior:
     def proper(self) -> bool:
         return math.isfinite(self.mass)
 
+    @property
+    def middle(self) -> float:
+        """The x at the distribution's median; NaN if that is not inside the bounds."""
+        z = np.float64(self._outline[0])
+        return float(self.scale.to_natural(z)) if self.ends[0] < z < self.ends[1] else math.nan
+
     def penalty(self, x: Floats) -> Floats:
         """The negative log density of z."""
         return self._penalty_at(self.to_real(x))
