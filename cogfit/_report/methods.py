@@ -44,7 +44,7 @@ def paragraph(fits: Mapping[str, Fit], comparison: Comparison | None) -> str:
     table = next(iter(fits.values())).table
     models = f"{len(fits)} models" if len(fits) > 1 else "one model"
     sentences = [
-        f"We fitted {models} to {table['n'].sum():,} choices of {counted(len(table))}.",
+        f"We fitted {models} to {table['n'].sum():,} choices of {counted((table['n'] > 0).sum())}.",
         *(_model(label, fit) for label, fit in fits.items()),
     ]
     for search, labels in _grouped({label: _search(fit) for label, fit in fits.items()}).items():

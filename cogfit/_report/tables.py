@@ -3,7 +3,6 @@
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from cogfit._data.labels import as_list, list_labels
@@ -37,9 +36,9 @@ def as_table(frame: pd.DataFrame, most: int = MOST_ROWS) -> Table:
 
 
 def _cell(value: Any) -> str:
-    if isinstance(value, float):
-        return "" if np.isnan(value) else format_number(value)
-    return str(value)
+    if pd.isna(value):
+        return ""
+    return format_number(value) if isinstance(value, float) else str(value)
 
 
 def what_was_read(fit: Fit) -> Summary:
@@ -76,7 +75,9 @@ def estimates(fit: Fit) -> pd.DataFrame:
     if len(status) == 1:
         table = table.set_axis(["estimate"], axis=1).assign(remark=kinds[0])
     else:
-        table = table.assign(**{"need care": (kinds != "").sum(axis=0)})
+        # A condition's value that is derived from coefficients has no remarks of its own.
+        counts = pd.Series((kinds != "").sum(axis=0), table.index, dtype="Int64")
+        table = table.assign(**{"need care": counts[list(fit.estimated)]})
     if fit.has_model:
         table["meaning"] = [fit.model.declaration(name).doc for name in table.index]
     return table.rename_axis("parameter")

@@ -103,9 +103,8 @@ def test_beliefs_are_those_of_the_trial_table(kalman, data):
     assert np.flatnonzero(np.isnan(x)).tolist() == [30]  # the reset
     np.testing.assert_allclose(y[~np.isnan(x)], rows[f"mean[{data.options[1]}]"])
     band = ax.collections[2].get_paths()[0].vertices
-    assert band[band[:, 0] == 1, 1].max() == pytest.approx(
-        min(rows[f"variance[{data.options[1]}]"].iloc[0] ** 0.5, band[:, 1].max())
-    )
+    sd = rows[f"variance[{data.options[1]}]"].iloc[0] ** 0.5
+    assert np.ptp(band[band[:, 0] == 1, 1]) == pytest.approx(2 * sd)
     missed = np.flatnonzero(rows["choice"].isna()) + 1
     assert "missed" in texts(ax) and points(ax)[-2][:, 0].tolist() == missed.tolist()
 

@@ -1,6 +1,7 @@
 """Axes, colours and text for every plot. Nothing here touches Matplotlib's global settings."""
 
 import math
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -119,9 +120,9 @@ def caption(ax: Axes, title: str = "", x: str = "", y: str = "") -> None:
     ax.set_ylabel(y, **LITERAL)
 
 
-def name_ticks(axis: Axis, labels: Iterable[object], most: int = 40, **style: Any) -> None:
-    """Label positions 0, 1, 2 and so on."""
-    texts = [short(label, most) for label in labels]
+def name_ticks(axis: Axis, labels: Iterable[object], most: int = 64, **style: Any) -> None:
+    """Label positions 0, 1, 2 and so on. A long label takes two lines."""
+    texts = [textwrap.fill(short(label, most), 40) for label in labels]
     axis.set_ticks(range(len(texts)), texts, **LITERAL, **style)
 
 

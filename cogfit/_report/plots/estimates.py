@@ -11,7 +11,7 @@ from cogfit._inference.fit import Fit
 from cogfit._inference.remarks import remarks
 from cogfit._interfaces.arrays import Floats
 from cogfit._report.plots import canvas
-from cogfit._report.plots.canvas import BLUE, GREY, ORANGE, RED, Panels, PlotError
+from cogfit._report.plots.canvas import BLUE, GREY, INK, ORANGE, RED, Panels, PlotError
 from cogfit._report.plots.window import GAP, MARGIN, Window
 
 #: By remark, in the order of stacking: a colour, a hatch for bars and a marker for points.
@@ -20,7 +20,7 @@ LOOKS = {
     "at a bound": (ORANGE, "", "s"),
     "running off": (RED, "////", "^"),
     "not determined": (GREY, "....", "X"),
-    "not identified": (GREY, "xxxx", "X"),
+    "not identified": (INK, "xxxx", "P"),
 }
 
 

@@ -21,7 +21,9 @@ from cogfit._report.plots.window import Window
 MARKERS = "osD^vP*"
 #: Of the axes' height: one row of the strip of choices, and the whole strip at most.
 ROW, STRIP = 0.055, 0.4
-MAX_OPTIONS, MAX_CONTEXTS, MAX_NAMED, MAX_CELLS = 28, 12, 25, 20_000_000
+MAX_OPTIONS, MAX_CONTEXTS, MAX_CELLS = 28, 12, 20_000_000
+#: How many participants get a tick, and how many options a place in the legend.
+MAX_NAMED, MAX_KEYED = 25, 12
 
 
 def beliefs(
@@ -58,7 +60,8 @@ def beliefs(
     elif context is not None:
         raise PlotError("These data have no contexts: leave out context=.")
     arrays = trial_arrays(fit.model, data, row)
-    axes = canvas.panels(ax, len(trials), (9, 3.8 if len(trials) == 1 else 2.6), columns=1)
+    height = (3.8 if len(trials) == 1 else 2.6) + 0.3 * max(len(data.options) - 4, 0)
+    axes = canvas.panels(ax, len(trials), (9, height), columns=1)
     for each, (title, at) in zip(axes, trials.items(), strict=True):
         entries = _beliefs(each, data, arrays, at)
         canvas.caption(each, title, "trial", "belief and reward")
@@ -144,7 +147,9 @@ def choices(data: Dataset | Fit | GroupFit, subjects: Any = None, *, ax: Any = N
     palette = np.vstack([colours, to_rgba_array(["black" if few else "white"])])
     image[np.arange(longest) < data.lengths[:, None]] = np.rint(255 * palette)[data.choice]
     # Up to about 1,100 participants, each has a row of pixels at the usual 100 dpi.
-    height = max(np.clip(1.3 + 0.2 * people, 1.9, 6), min(0.8 + people / 100, 12))
+    height = max(
+        np.clip(1.3 + 0.2 * max(people, min(count, MAX_KEYED)), 1.9, 6), min(0.8 + people / 100, 12)
+    )
     (ax,) = canvas.panels(ax, 1, (9, height))
     extent = (0.5, longest + 0.5, people - 0.5, -0.5)
     ax.imshow(image, aspect="auto", interpolation="none", extent=extent)
@@ -156,7 +161,7 @@ def choices(data: Dataset | Fit | GroupFit, subjects: Any = None, *, ax: Any = N
     named = range(0, people, -(-people // MAX_NAMED))
     ax.set_yticks(named, [canvas.short(data.subjects[i], 20) for i in named], **LITERAL)
     canvas.whole_ticks(ax.xaxis)
-    keyed = np.unique(np.linspace(0, count - 1, min(count, 12)).round().astype(int))
+    keyed = np.unique(np.linspace(0, count - 1, min(count, MAX_KEYED)).round().astype(int))
     entries = [(Patch(color=colours[j]), data.options[j]) for j in keyed]
     if (data.choice == NO_CHOICE).any():
         entries.append((Patch(facecolor=palette[-1], edgecolor=GREY), "missed"))
