@@ -30,13 +30,13 @@ def delta(rule, **fixed):
 #: The model, the null, the other true values, the task and the number of agents.
 NESTED = {
     "regular": (delta("sticky(softmax)"), {"stickiness": 0}, DELTA, REVERSAL, 400),
-    "boundary": (delta("lapse(softmax)"), {"epsilon": 0}, DELTA, REVERSAL, 300),
+    "boundary": (delta("lapse(softmax)"), {"epsilon": 0}, DELTA, REVERSAL, 200),
     "vanishing": (
         delta("sticky(softmax, trace=True)"),
         {"stickiness": 0},
         DELTA | {"retention": 0.5},
         REVERSAL,
-        150,
+        330,
     ),
     "bounds": (
         Model("kalman+ucb_softmax", fixed={"noise_var": 16}),
@@ -92,7 +92,7 @@ def nested(case, scale):
         "default": rate(test.table["p"]),
         "naive": rate(asymptotic_p(observed, 1, mixture)),
         "group default": rate([group_p(observed[r], [drawn[i] for i in r], 0) for r in samples]),
-        "group naive": rate(asymptotic_p(sums, 1, mixture, GROUP)),
+        "group naive": rate(asymptotic_p(sums, GROUP, mixture, GROUP)),
         "mean statistic": observed.mean(),
         "mean replicate": np.mean(drawn),
     }
