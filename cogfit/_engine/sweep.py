@@ -104,7 +104,10 @@ def _terms(order: Order, outputs: Any) -> tuple[Array, ...]:
         slopes = jnp.where(probabilities > 0, slope["all"], 0)
         information = _outer_sum(slopes * probabilities, slopes)
     else:
-        information = slope["target"][:, None] * slope["target"]
+        # The score's outer product. For a very surprising choice it overstates the curvature by
+        # about twice the surprise, which would make a search from a poor start crawl.
+        weight = 1 / jnp.maximum(-2 * (value["target"] + 2), 1)
+        information = (weight * slope["target"])[:, None] * slope["target"]
     if "scores" in value:
         # A stepped rule has no slope. Its scores still show which parameters can matter.
         information += _outer_sum(slope["scores"], slope["scores"])

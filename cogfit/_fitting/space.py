@@ -52,6 +52,7 @@ class Space:
         #: Each prior, with the number of its coordinate.
         self.priors = [(j, slot.prior) for j, slot in enumerate(slots) if slot.prior]
         self._fixed = np.array([slot.fixed or 0.0 for slot in layout.slots])
+        self._stepped = not layout.model.differentiable
         spread = _variance_scale(layout.slots, data)
         units = [_units(slot, data, spread) for slot in slots]
         self.axes = [_axis(slot, *unit, natural) for slot, unit in zip(slots, units, strict=True)]
@@ -67,6 +68,13 @@ class Space:
         theta[:] = self._fixed[:, None]
         for position, axis, column in zip(self.free, self.axes, u.T, strict=True):
             theta[position] = axis.to_natural(column)
+        if self._stepped:
+            # Options can tie exactly on a bound and nowhere near it, so a limit must be the bound.
+            for j, (position, axis) in enumerate(zip(self.free, self.axes, strict=True)):
+                limits = self.lower[j], self.upper[j]
+                for limit, bound in zip(limits, axis.slot.bounds, strict=True):
+                    if math.isfinite(bound) and not self.integer[j]:
+                        theta[position, u[:, j] == limit] = bound
         return theta.T
 
     def to_search(self, theta: Floats) -> Floats:

@@ -27,6 +27,11 @@ class ChoiceRule(ModelPart):
         return False
 
     @property
+    def score_unit(self) -> float:
+        """The power of the reward in the scores' unit, which `sticky` and `biased` take on."""
+        return 0
+
+    @property
     def one_at_a_time(self) -> bool:
         """Whether `log_probability` is much cheaper than `log_probabilities`, so fits use it."""
         return False

@@ -7,5 +7,5 @@ from cogfit import ChoiceRule, Parameter
 
 def in_unit_of_scores(parameter: Parameter, rule: ChoiceRule) -> Parameter:
     """Scores are pure numbers, unless a rule sets `score_unit` to a power of the reward."""
-    units = (getattr(part, "score_unit", 0) for part in rule.chain())
+    units = (part.score_unit for part in rule.chain())
     return attrs.evolve(parameter, unit=next(filter(None, units), 0))

@@ -15,8 +15,8 @@ SPREADS = np.array([1, 3, 5, 3, 2, 5])
 #: Rounds of starts: how many for each coordinate, and for problems with at most what share of
 #: their starts at the best value so far.
 ROUNDS = ((5, 1.0), (8, 0.9), (20, 0.6))
-#: Populations that a stepped likelihood gets, or fewer once three agree.
-POPULATIONS = 6
+#: Runs of the search for a stepped likelihood, or fewer once three agree.
+STEPPED_RUNS = 4
 #: How often at most the best point is left for distant ones, and how far, in starting ranges.
 HOPS, HOP_LENGTH = 12, 1.2
 NEAREST_OPTIMA, DISTINCT_OPTIMA = 3, 12
@@ -31,7 +31,7 @@ class Auto(Optimizer):
 
     The starts cover five times the plausible range. Further searches start far from the
     best point, along each coordinate and each principal axis of its curvature. Last, other
-    participants' optima are tried as starts. Stepped likelihoods get a population search.
+    participants' optima are tried as starts. Stepped likelihoods get a random search.
     With `starts` it runs just that many searches.
     """
 
@@ -49,7 +49,7 @@ class Auto(Optimizer):
         return self.starts is None
 
     def minimize(self, problems: Problems) -> Solutions:
-        best = self._sample(problems) if problems.differentiable else self._evolve(problems)
+        best = self._sample(problems) if problems.differentiable else self._without_slopes(problems)
         everyone = np.arange(len(problems))
         best = _polish(problems, best, everyone)
         if self.starts is None or problems.integer.any():
@@ -82,12 +82,12 @@ class Auto(Optimizer):
             used += count
         return best
 
-    def _evolve(self, problems: Problems) -> Solutions:
+    def _without_slopes(self, problems: Problems) -> Solutions:
         best, which = None, np.arange(len(problems))
-        for run in range(self.starts or POPULATIONS):
+        for run in range(self.starts or STEPPED_RUNS):
             some = problems.take(which)
             starts = _starts(problems, which, run * _stepped.CANDIDATES, _stepped.CANDIDATES)
-            found = _stepped.evolve(some, starts, run)
+            found = _stepped.halve(some, starts, run)
             problems.evaluations[which] += some.evaluations
             # Within one step the likelihood is smooth in the rest, such as a lapse rate.
             found = EXACT.descend(problems, which, found.x)

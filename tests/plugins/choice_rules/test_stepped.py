@@ -12,12 +12,10 @@ from tests.plugins.choice_rules.brute_force import delta_greedy, kalman_ucb, lea
     ("model", "scores"), [("delta+lapse(greedy)", delta_greedy), ("kalman+lapse(ucb)", kalman_ucb)]
 )
 def test_default_fits_keep_up_with_a_brute_force_search(shared, speekenbrink, model, scores):
-    """The best step can be a sliver that either search misses, so not everyone need match."""
     people = list(range(1, 21))
     rows = pd.read_csv(shared / "data" / "speekenbrink2015.csv").set_index("id2")
     searched = [
         least_nll(scores, rows.loc[i, "deck"] - 1, rows.loc[i, "payoff"], 10_000) for i in people
     ]
     excess = cogfit.fit(model, speekenbrink.select(people)).table["nll"] - searched
-    assert np.mean(excess <= 0.05) >= 0.85, excess
-    assert excess.sum() <= 0, excess
+    assert (excess <= 0.05).all(), excess
