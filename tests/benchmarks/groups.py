@@ -86,8 +86,7 @@ def speed(_):
 
     data, rows = cogfit.read(SHARED / "data" / "bahrami2020.csv", subject="id"), []
     for name in ("delta+softmax", "kalman+softmax", "kalman+ucb_softmax"):
-        for warm_up in (cogfit.fit, cogfit.fit_group):
-            warm_up(name, data.select(data.subjects[:10]))
+        cogfit.fit(name, data, starts=1)  # compiles what both use
         alone, _ = timed(lambda n=name: cogfit.fit(n, data))
         ours, fit = timed(lambda n=name: cogfit.fit_group(n, data))
         assert fit.converged

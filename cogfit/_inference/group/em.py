@@ -47,7 +47,7 @@ def solve(
     """Iterate until a step moves no estimate by `tolerance` of its standard error."""
     objective, population = hierarchy.objective, hierarchy.population
     vector, people = population.start, len(population.basis)
-    draws = _draws(draws, people, population.size)
+    draws = _draws(draws, people, population.size, objective.likelihood.model.compiled)
     modes = Penalised(objective, population.normals(vector), seed).search()
     _refuse_failures(hierarchy, modes)
     rng, history = np.random.default_rng(seed), []
@@ -86,10 +86,11 @@ def solve(
     return Solution(best, pool or laplace, modes, table, converged, draws)
 
 
-def _draws(given: int | None, people: int, size: int) -> int:
-    """More for more parameters, and for small groups, in which errors have less room to cancel."""
+def _draws(given: int | None, people: int, size: int, compiled: bool) -> int:
+    """More for more parameters, and where they are cheap: in small groups of compiled models."""
     if given is None:
-        return 2 ** (min(5 + (size + 1) // 2, 9) + (people < 256) - (people >= 2048))
+        cheap = compiled * ((people < 256) + (people < 128 and size > 2))
+        return 2 ** (min(5 + (size + 1) // 2, 9) + cheap - (people >= 2048))
     draws = whole_number("draws", given, 0, COORDINATES // (people * size))
     if draws and (draws < 32 or draws.bit_count() > 1):
         raise ModelError(f"draws must be 0, or a power of 2 from 32 up, not {draws}.")
