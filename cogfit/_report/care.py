@@ -52,7 +52,7 @@ OF_PARAMETERS = {
     "running off": (
         "runs off to {}",
         "The fit keeps improving as it goes that way. The number in the table is only where the "
-        "search stopped, and it would distort a mean, a t test or a Pearson correlation.",
+        "search stopped, and it can distort a mean, a t test or a Pearson correlation.",
         "Use medians and ranks, or bound the parameter, or fit the group with cogfit.fit_group.",
     ),
     "not determined": (

@@ -37,7 +37,7 @@ def comparison(result: Comparison, *, ax: Panels = None) -> Panels:
     if len(gaps) > 1:
         each.vlines(window.place(np.median(gaps, axis=0)), rows - 0.38, rows + 0.38, color=INK)
     window.apply(each, "x")
-    canvas.name_rows(each, [f"best for {count:,.4g}" for count in table["n_best"].round(1)])
+    canvas.name_rows(each, [f"best for {count:,.10g}" for count in table["n_best"].round(1)])
     title = "Each participant" + ", and the median" * (len(gaps) > 1)
     canvas.caption(each, title, f"{name} behind {canvas.short(result.best, 28)}")
     return canvas.handed_back(axes)
