@@ -49,7 +49,7 @@ def test_a_terminal_gets_a_bar_and_ctrl_c_no_traceback(cli, choices):
     import pty
     import select
 
-    slow = "fit choices.csv --model delta+softmax --optimizer nelder_mead --starts 100000"
+    slow = "fit choices.csv --model delta+softmax --optimizer nelder_mead --starts 20000"
     script = (  # a test runner in the background ignores Ctrl-C, and so would its children
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
         f"from cogfit._cli.app import main; exit(main({slow.split()}))"
