@@ -20,6 +20,8 @@ BETTER = 0.01
 FIRST_STEP, NARROWEST, FARTHEST = 0.15, 1e-4, 1e6  # in starting ranges
 #: The most steps that one lane may march, and the most rounds of challenges.
 STEPS, CHALLENGES = 80, 8
+#: The share of a transform's reach within which a limit is taken to come from the data.
+TRUSTED = 0.6
 SURVEY = 8  # starts for each coordinate
 
 
@@ -67,6 +69,10 @@ class Frontier:
         """The outermost points, which limits are open, and which were lost on the way."""
         far = self.t() > self.entry + 2 * self.width
         is_open = (self.t() >= self.wall) | self.stopped_by_a_wall()
+        # Orders of magnitude out, it is the engine's allowance for rounding that rises.
+        reach = np.array([axis.transform.reach for axis in self.space.axes])[self.axis]
+        estimate = self.t(self.best[self.row])
+        is_open |= (self.t() > TRUSTED * reach) & (self.t() > estimate + 2 * self.width)
         # A smooth profile has no cliffs. Far out, one marks a valley too narrow to follow.
         cliff = (self.error > 50 * CLOSE) & far & ~self.whole & self.problems.differentiable
         lost = ~is_open & (cliff | ~self.unrefuted)

@@ -272,3 +272,8 @@ def test_the_default_curve_spans_the_interval():
 def test_bad_arguments(fit, call, message):
     with pytest.raises(cogfit.ModelError, match=message):
         call(fit)
+
+
+def test_rounding_sets_no_limit_for_someone_who_never_switched(speekenbrink):
+    table = cogfit.fit("decay+softmax", speekenbrink.select(1)).intervals()
+    assert table.loc[(1, "inverse_temperature"), "upper"] == np.inf
