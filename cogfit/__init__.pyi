@@ -15,9 +15,12 @@ from ._inference.comparison.bms import Selection as Selection
 from ._inference.comparison.bms import bms as bms
 from ._inference.comparison.compare import Comparison as Comparison
 from ._inference.comparison.compare import compare as compare
+from ._inference.comparison.cross_validation import CrossValidation as CrossValidation
 from ._inference.comparison.cross_validation import cross_validate as cross_validate
 from ._inference.comparison.divergence import divergence as divergence
+from ._inference.comparison.likelihood_ratio import LikelihoodRatio as LikelihoodRatio
 from ._inference.comparison.likelihood_ratio import likelihood_ratio_test as likelihood_ratio_test
+from ._inference.comparison.vuong import VuongTest as VuongTest
 from ._inference.comparison.vuong import vuong_test as vuong_test
 from ._inference.fit import Fit as Fit
 from ._inference.fit import fit as fit
