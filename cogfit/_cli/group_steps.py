@@ -25,6 +25,8 @@ def group(study: Study) -> Step:
     assert wanted is not None
     check_level(wanted.level)
     options: dict[str, Any] = {"level": wanted.level, "draws": wanted.draws}
+    if wanted.draws and (wanted.draws < 32 or wanted.draws.bit_count() > 1):
+        raise ModelError(f"draws= must be 0, or a power of 2 from 32 up, not {wanted.draws}.")
     if wanted.iterations is not None:
         options["iterations"] = whole_number("iterations=", wanted.iterations, 1, 10_000)
     for name in _OF_NUTS:
@@ -57,7 +59,6 @@ def group(study: Study) -> Step:
 
 def designs(study: Study, samples: int = 0) -> dict[str, dict[str, Any]]:
     """By label, the keywords that describe the group, checked against the model and the data."""
-    from cogfit._inference.group.em import _draws
     from cogfit._inference.group.hierarchy import hierarchy_of
     from cogfit._inference.group.inference_data import check_size
 
@@ -76,7 +77,6 @@ def designs(study: Study, samples: int = 0) -> dict[str, dict[str, Any]]:
             "covariance": wanted.covariance,
         }
         hierarchy = hierarchy_of(study.models[label], study.data, **found[label])
-        _draws(wanted.draws, len(hierarchy.positions), hierarchy.population.size)
         check_size(hierarchy, "subject", samples)
     return found
 
