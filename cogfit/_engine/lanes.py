@@ -30,14 +30,16 @@ def over_lanes(function: Callable[..., Any]) -> Callable[..., Any]:
     def batched(*arguments: Any) -> Any:
         leaves, tree = jax.tree.flatten(arguments)
         one_lane = [jax.ShapeDtypeStruct(leaf.shape[:-1], leaf.dtype) for leaf in leaves]
-        closed, shapes = jax.make_jaxpr(function, return_shape=True)(*tree.unflatten(one_lane))
+        closed, shapes = jax.make_jaxpr(function, return_shape=True)(
+            *jax.tree.unflatten(tree, one_lane)
+        )
         lanes = leaves[0].shape[-1]
         results = _evaluate(closed, leaves, lanes)
         spread = [
             _spread(result, shape.shape, shape.shape, lanes)
             for result, shape in zip(results, jax.tree.leaves(shapes), strict=True)
         ]
-        return jax.tree.structure(shapes).unflatten(spread)
+        return jax.tree.unflatten(jax.tree.structure(shapes), spread)
 
     return batched
 

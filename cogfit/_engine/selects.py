@@ -42,7 +42,7 @@ def evaluate_with_selects(closed: core.ClosedJaxpr, arguments: Sequence[Array]) 
         if equation.primitive.name == "jit":
             outputs = evaluate_with_selects(equation.params["jaxpr"], inputs)
         elif (selected := _as_select(equation, inputs)) is not None:
-            outputs = [selected.reshape(equation.outvars[0].aval.shape)]  # type: ignore[attr-defined]
+            outputs = [selected.reshape(equation.outvars[0].aval.shape)]
         else:
             outputs = bind(equation, inputs)
         values.update(zip(equation.outvars, outputs, strict=True))

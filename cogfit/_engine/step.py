@@ -29,10 +29,11 @@ class Traced:
 
     def either(self, condition: Array, then: Callable[[], State], otherwise: State) -> State:
         chosen = then()
-        if jax.tree.structure(chosen) != jax.tree.structure(otherwise):
+        structures: list[Any] = [jax.tree.structure(state) for state in (chosen, otherwise)]
+        if structures[0] != structures[1]:
             raise PluginError(
                 "Each method must return a state with the structure that init gave it: "
-                f"{jax.tree.structure(chosen)} is not {jax.tree.structure(otherwise)}."
+                f"{structures[0]} is not {structures[1]}."
             )
         return jax.tree.map(lambda a, b: jnp.where(condition, a, b), chosen, otherwise)
 

@@ -84,7 +84,9 @@ def with_tangents(system: System, free: Sequence[int]) -> System:
 
         def of_reals(moving: list[Array], reals: list[Array]) -> Any:
             changed, rest = dict(zip(free, moving, strict=True)), iter(reals)
-            carry = tree.unflatten([next(rest) if _is_real(leaf) else leaf for leaf in leaves])
+            carry = jax.tree.unflatten(
+                tree, [next(rest) if _is_real(leaf) else leaf for leaf in leaves]
+            )
             result = function([changed.get(i, value) for i, value in enumerate(theta)], carry)
             return (_reals(result[0]), result[1]), result
 
@@ -115,7 +117,7 @@ def _with_selects(function: Callable[..., Any]) -> Callable[..., Any]:
     def rewritten(*arguments: Any) -> Any:
         closed, shapes = jax.make_jaxpr(function, return_shape=True)(*arguments)
         results = evaluate_with_selects(closed, jax.tree.leaves(arguments))
-        return jax.tree.structure(shapes).unflatten(results)
+        return jax.tree.unflatten(jax.tree.structure(shapes), results)
 
     return rewritten
 

@@ -70,7 +70,7 @@ class ChoiceRule(ModelPart):
 class ChoiceRuleWrapper(ChoiceRule):
     """A rule that changes another. Each method defers to `inner` until it is overridden."""
 
-    inner: ChoiceRule = attrs.field(validator=attrs.validators.instance_of(ChoiceRule))
+    inner: ChoiceRule = attrs.field(validator=attrs.validators.instance_of(ChoiceRule))  # type: ignore[type-abstract]
 
     @property
     def one_at_a_time(self) -> bool:

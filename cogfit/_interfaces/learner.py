@@ -74,7 +74,7 @@ class Learner(ModelPart):
 class LearnerWrapper(Learner):
     """A learner that changes another. Each method defers to `inner` until it is overridden."""
 
-    inner: Learner = attrs.field(validator=attrs.validators.instance_of(Learner))
+    inner: Learner = attrs.field(validator=attrs.validators.instance_of(Learner))  # type: ignore[type-abstract]
 
     @property
     def has_variances(self) -> bool:

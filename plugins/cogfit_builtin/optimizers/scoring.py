@@ -36,7 +36,10 @@ class Scoring(LocalOptimizer):
         moves = np.eye(problems.dimension)[problems.integer]
         moves = np.vstack([moves, -moves])
         while moves.size and which.size:  # walk the integers while a neighbour is better
-            lanes, starts = np.repeat(which, len(moves)), np.vstack(best.x[which, None] + moves)
+            lanes, starts = (
+                np.repeat(which, len(moves)),
+                np.concatenate(best.x[which, None] + moves),
+            )
             before, best = best.value, best.merge(lanes, self.descend(problems, lanes, starts))
             which = np.flatnonzero(best.value < before - self.tolerance)
         return best

@@ -1,6 +1,5 @@
 """The default optimizer on likelihoods that move in steps."""
 
-import numpy as np
 import pandas as pd
 import pytest
 
