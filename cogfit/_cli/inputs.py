@@ -72,7 +72,7 @@ def names_a_table(task: str) -> bool:
 
 
 def build_task(task: str) -> cogfit.Task:
-    from cogfit._inference.plan import as_task
+    from cogfit._inference.simulation.plan import as_task
 
     if not names_a_table(task):
         return as_task(task)

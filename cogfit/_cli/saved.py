@@ -40,7 +40,7 @@ def compare(
     from cogfit._cli.folder import COMPARISON_FILES, Folder
     from cogfit._cli.runner import list_files
     from cogfit._fitting.code_digest import code_digest
-    from cogfit._inference.export import write_csv
+    from cogfit._inference.storage.export import write_csv
 
     fits = _load(paths)
     result = cogfit.compare(fits, criterion=criterion, strict=strict)

@@ -48,7 +48,7 @@ def simulate(
       cogfit simulate --fit results/delta+softmax.json --task restless_bandit
     """
     from cogfit._cli.inputs import build_task
-    from cogfit._inference.export import csv_text, write_csv
+    from cogfit._inference.storage.export import csv_text, write_csv
 
     agent, values = _agents(model, fit, table, params or {})
     data = cogfit.simulate(agent, build_task(task), values, subjects=subjects, seed=seed)

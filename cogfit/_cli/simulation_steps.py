@@ -18,7 +18,7 @@ from cogfit._model.model import Model
 
 def recovery(study: Study) -> Step:
     """The agents take the participants' estimates if there are any, except where ranges say."""
-    from cogfit._inference.recover import make_agents
+    from cogfit._inference.simulation.recover import make_agents
 
     wanted = study.analysis.recovery
     assert wanted is not None
@@ -61,7 +61,7 @@ def _ranges_by_label(ranges: dict[str, Any], study: Study) -> dict[str, dict[str
 
 
 def predictive(study: Study) -> Step:
-    from cogfit._inference.predictive import MAX_REPEATS
+    from cogfit._inference.simulation.predictive import MAX_REPEATS
 
     wanted = study.analysis.predictive
     assert wanted is not None
@@ -83,7 +83,7 @@ def predictive(study: Study) -> Step:
 
 def _stand_in(model: Model, study: Study) -> "cogfit.Fit":
     """A fit at arbitrary values, on which a check's settings are tried before the real fit."""
-    from cogfit._inference.truths import draw_truths
+    from cogfit._inference.simulation.truths import draw_truths
 
     layout, people = Layout(model, study.data.options), pd.DataFrame(index=study.data.subjects)
     return cogfit.Fit(

@@ -20,9 +20,9 @@ from cogfit._fitting.code_digest import code_digest
 from cogfit._fitting.digests import input_digests, row_digests
 from cogfit._fitting.solve import choose_optimizer, whole_number
 from cogfit._fitting.space import Space
-from cogfit._inference.export import write_csv
 from cogfit._inference.fit import Fit
-from cogfit._inference.provenance import settings_of
+from cogfit._inference.storage.export import write_csv
+from cogfit._inference.storage.provenance import settings_of
 from cogfit._interfaces.errors import CogfitError
 
 #: A step checks its settings, yields the files that it will write, and then does its work.

@@ -15,9 +15,9 @@ from cogfit._fitting.estimate import estimate
 from cogfit._fitting.execution import Execution
 from cogfit._fitting.redundancy import Direction
 from cogfit._fitting.solve import choose_optimizer, whole_number
-from cogfit._inference.export import write_csv
 from cogfit._inference.fit_summary import summarise
-from cogfit._inference.provenance import (
+from cogfit._inference.storage.export import write_csv
+from cogfit._inference.storage.provenance import (
     Missing,
     Provenance,
     ignores_feedback,
@@ -87,7 +87,7 @@ class Fit(Summarised):
 
     def save(self, path: FilePath, overwrite: bool = False) -> Path:
         """Write the fit, without the data, to a JSON file that `cogfit.load` reads."""
-        from cogfit._inference.storage import save_fit
+        from cogfit._inference.storage.load import save_fit
 
         return save_fit(self, path, overwrite)
 
@@ -113,19 +113,19 @@ class Fit(Summarised):
 
         `method` is "profile" (likelihood), "wald" (from the Hessian) or "bootstrap".
         """
-        from cogfit._inference.intervals import intervals
+        from cogfit._inference.intervals.intervals import intervals
 
         return intervals(self, method, level, **options)
 
     def correlations(self) -> pd.DataFrame:
         """The correlation of each pair of a participant's estimates, from the exact Hessian."""
-        from cogfit._inference.wald import correlations
+        from cogfit._inference.intervals.wald import correlations
 
         return correlations(self)
 
     def profile(self, parameter: str, values: Any = None) -> pd.DataFrame:
         """Each participant's best `nll` with one parameter held at each of a range of values."""
-        from cogfit._inference.profile import profile
+        from cogfit._inference.intervals.profile import profile
 
         return profile(self, parameter, values)
 

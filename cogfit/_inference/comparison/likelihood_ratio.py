@@ -19,7 +19,7 @@ from cogfit._inference.comparison.null_bootstrap import FIRST, NullBootstrap, gr
 from cogfit._inference.comparison.regularity import Hypothesis, asymptotic_p
 from cogfit._inference.fit import Fit
 from cogfit._inference.fit import fit as fit_model
-from cogfit._inference.plan import as_task
+from cogfit._inference.simulation.plan import as_task
 from cogfit._interfaces.arrays import Floats, Ints
 from cogfit._interfaces.display import Summarised, Summary
 from cogfit._interfaces.errors import ModelError, suggest

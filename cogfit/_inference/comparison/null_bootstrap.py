@@ -12,9 +12,9 @@ from cogfit._data.dataset import Dataset
 from cogfit._engine.threads import core_count, finish_on_threads
 from cogfit._fitting.progress import Bar
 from cogfit._inference.comparison.nested import Best, Nested
-from cogfit._inference.comparison.stand_in_task import replays
 from cogfit._inference.fit import Fit
-from cogfit._inference.replicate import Replicates, replicates
+from cogfit._inference.simulation.replicate import Replicates, replicates
+from cogfit._inference.simulation.stand_in_task import replays
 from cogfit._interfaces.arrays import Floats, Ints
 from cogfit._model.layout import Layout
 

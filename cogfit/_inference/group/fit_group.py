@@ -15,12 +15,12 @@ from cogfit._data.read import read
 from cogfit._engine.covariates import coded
 from cogfit._fitting.redundancy import Direction
 from cogfit._fitting.solve import whole_number
-from cogfit._inference.export import write_csv
 from cogfit._inference.group.em import ITERATIONS, TOLERANCE, solve
 from cogfit._inference.group.hierarchy import hierarchy_of
 from cogfit._inference.group.summary import summarise
 from cogfit._inference.group.tables import group_tables, individual_table
-from cogfit._inference.provenance import Missing, Provenance, present, provenance_of
+from cogfit._inference.storage.export import write_csv
+from cogfit._inference.storage.provenance import Missing, Provenance, present, provenance_of
 from cogfit._inference.trials import condition_table, trial_table
 from cogfit._interfaces.display import Summarised, Summary
 from cogfit._interfaces.errors import ModelError

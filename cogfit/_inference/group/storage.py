@@ -6,10 +6,10 @@ from typing import Any
 import attrs
 
 from cogfit._fitting.redundancy import Direction
-from cogfit._inference.document import write_document
 from cogfit._inference.group.fit_group import GroupFit
-from cogfit._inference.provenance import Missing, Provenance
-from cogfit._inference.restore import check_reproduces, restore
+from cogfit._inference.storage.document import write_document
+from cogfit._inference.storage.provenance import Missing, Provenance
+from cogfit._inference.storage.restore import check_reproduces, restore
 from cogfit._interfaces.files import FilePath
 from cogfit._model.model import Model
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from cogfit._engine.threads import core_count, finish_on_threads
 from cogfit._fitting.objective import Objective
-from cogfit._inference.frontier import BETTER, Frontier
+from cogfit._inference.intervals.frontier import BETTER, Frontier
 from cogfit._inference.refit import EXACT, Optima, hops, search
 from cogfit._interfaces.arrays import Bools, Floats, Ints
 

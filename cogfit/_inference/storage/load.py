@@ -7,10 +7,10 @@ from typing import Any
 import attrs
 
 from cogfit._fitting.redundancy import Direction
-from cogfit._inference.document import read_document, write_document
 from cogfit._inference.fit import Fit
-from cogfit._inference.provenance import Provenance
-from cogfit._inference.restore import check_reproduces, restore, restore_optimizer
+from cogfit._inference.storage.document import read_document, write_document
+from cogfit._inference.storage.provenance import Provenance
+from cogfit._inference.storage.restore import check_reproduces, restore, restore_optimizer
 from cogfit._interfaces.files import FilePath, StorageError
 from cogfit._model.model import Model
 

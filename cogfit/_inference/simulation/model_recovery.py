@@ -11,8 +11,8 @@ import pandas as pd
 
 from cogfit._data.labels import as_list
 from cogfit._inference.fit import Fit
-from cogfit._inference.plan import as_task
-from cogfit._inference.recover import Recovery, assess, make_agents, refit
+from cogfit._inference.simulation.plan import as_task
+from cogfit._inference.simulation.recover import Recovery, assess, make_agents, refit
 from cogfit._interfaces.display import Summarised, Summary
 from cogfit._interfaces.errors import ModelError, suggest
 from cogfit._interfaces.task import Task

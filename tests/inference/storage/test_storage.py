@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cogfit
-from cogfit._inference.document import read_document, write_document
+from cogfit._inference.storage.document import read_document, write_document
 from cogfit._registry.registry import registry
 from tests.fitting.made_up import assert_same, experiment, function_model, weighted_delta
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import cogfit
-from cogfit._inference.export import write_csv
+from cogfit._inference.storage.export import write_csv
 from tests.fitting.made_up import experiment
 
 

@@ -10,8 +10,8 @@ import pandas as pd
 from scipy.special import chdtri
 
 from cogfit._fitting.space import Space
-from cogfit._inference.frontier import BETTER
-from cogfit._inference.limits import Limits, limits
+from cogfit._inference.intervals.frontier import BETTER
+from cogfit._inference.intervals.limits import Limits, limits
 from cogfit._inference.refit import EXACT, Optima, holding, hops, optima_of, scattered, search
 from cogfit._interfaces.arrays import Floats, Ints
 from cogfit._interfaces.errors import ModelError

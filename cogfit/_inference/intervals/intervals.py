@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from cogfit._inference.bootstrap import bootstrap_limits
-from cogfit._inference.profile import profile_limits
+from cogfit._inference.intervals.bootstrap import bootstrap_limits
+from cogfit._inference.intervals.profile import profile_limits
+from cogfit._inference.intervals.wald import by_subject_and_parameter, curvature, wald_limits
 from cogfit._inference.refit import optima_of
-from cogfit._inference.wald import by_subject_and_parameter, curvature, wald_limits
 from cogfit._interfaces.errors import ModelError, suggest
 
 if TYPE_CHECKING:

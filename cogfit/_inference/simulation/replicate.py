@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from cogfit._data.dataset import NO_CHOICE, Dataset
-from cogfit._inference.plan import as_task
-from cogfit._inference.simulate import simulate
+from cogfit._inference.simulation.plan import as_task
+from cogfit._inference.simulation.simulate import simulate
 from cogfit._inference.trials import trial_arrays
 from cogfit._interfaces.arrays import Floats, Ints
 from cogfit._interfaces.errors import ModelError

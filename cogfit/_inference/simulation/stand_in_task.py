@@ -14,7 +14,7 @@ import pandas as pd
 
 from cogfit._data.dataset import NO_CHOICE, Dataset
 from cogfit._engine.simulate import Plan, play
-from cogfit._inference.replicate import BATCH_TRIALS, Replicates
+from cogfit._inference.simulation.replicate import BATCH_TRIALS, Replicates
 from cogfit._interfaces.arrays import Floats, Ints
 from cogfit._model.layout import Layout
 

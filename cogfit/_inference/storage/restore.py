@@ -11,7 +11,7 @@ from cogfit._data.labels import list_labels
 from cogfit._data.read import read
 from cogfit._fitting.digests import input_digests
 from cogfit._fitting.loglik import loglik
-from cogfit._inference.provenance import Missing, Provenance, settings_of
+from cogfit._inference.storage.provenance import Missing, Provenance, settings_of
 from cogfit._interfaces.errors import CogfitError, DataError, ModelError
 from cogfit._interfaces.optimizer import Optimizer
 from cogfit._model.coding import Coding

@@ -13,11 +13,11 @@ from cogfit._data.labels import code_labels, list_labels, recode, sort_labels
 from cogfit._data.limits import check_limit
 from cogfit._engine.simulate import Plan, Played
 from cogfit._fitting.solve import whole_number
-from cogfit._inference.curves import Tally
 from cogfit._inference.fit import Fit
-from cogfit._inference.plan import MAX_PAYOFFS, as_task, draw_plan
-from cogfit._inference.replay import repeated, replay_plan
-from cogfit._inference.simulate import dataset_of, layout_for, run
+from cogfit._inference.simulation.curves import Tally
+from cogfit._inference.simulation.plan import MAX_PAYOFFS, as_task, draw_plan
+from cogfit._inference.simulation.replay import repeated, replay_plan
+from cogfit._inference.simulation.simulate import dataset_of, layout_for, run
 from cogfit._interfaces.arrays import Ints
 from cogfit._interfaces.display import Summarised, Summary
 from cogfit._interfaces.errors import DataError, ModelError, suggest

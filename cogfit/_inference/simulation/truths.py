@@ -11,8 +11,8 @@ import pandas as pd
 from cogfit._data.dataset import Dataset
 from cogfit._fitting.space import Space
 from cogfit._inference.fit import Fit
-from cogfit._inference.plan import PARAMETERS, SAMPLE, generator
-from cogfit._inference.simulate import numbered
+from cogfit._inference.simulation.plan import PARAMETERS, SAMPLE, generator
+from cogfit._inference.simulation.simulate import numbered
 from cogfit._interfaces.arrays import Floats
 from cogfit._interfaces.errors import ModelError
 from cogfit._model.layout import Layout, Slot, check_values

@@ -12,10 +12,10 @@ import numpy as np
 from cogfit._engine.threads import core_count, finish_on_threads
 from cogfit._fitting.diagnose import diagnose
 from cogfit._fitting.solve import whole_number
-from cogfit._inference import replicate
-from cogfit._inference.profile import profile_limits
+from cogfit._inference.intervals.profile import profile_limits
 from cogfit._inference.refit import EXACT, Optima, hops, objective_of, search
 from cogfit._inference.remarks import remarks
+from cogfit._inference.simulation import replicate
 from cogfit._interfaces.arrays import Floats
 
 if TYPE_CHECKING:

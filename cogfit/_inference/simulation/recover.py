@@ -14,16 +14,21 @@ from cogfit._data.dataset import Dataset
 from cogfit._fitting.loglik import loglik
 from cogfit._fitting.solve import whole_number
 from cogfit._inference.fit import Fit, fit
-from cogfit._inference.plan import as_task, draw_plan
-from cogfit._inference.simulate import layout_for, numbered, simulate
-from cogfit._inference.truths import draw_truths, in_gauge_of, plausible_ends, rows_for_agents
+from cogfit._inference.simulation.plan import as_task, draw_plan
+from cogfit._inference.simulation.simulate import layout_for, numbered, simulate
+from cogfit._inference.simulation.truths import (
+    draw_truths,
+    in_gauge_of,
+    plausible_ends,
+    rows_for_agents,
+)
 from cogfit._interfaces.display import Summarised, Summary
 from cogfit._interfaces.task import Task
 from cogfit._model.layout import Layout
 from cogfit._model.model import Model, as_model
 
 if TYPE_CHECKING:
-    from cogfit._inference.model_recovery import ModelRecovery
+    from cogfit._inference.simulation.model_recovery import ModelRecovery
 
 DEFAULT_AGENTS = 100
 #: The reward scale is taken from this many schedules, however many agents there are.
@@ -112,7 +117,7 @@ def recover(
         options: Further arguments of `fit`.
     """
     if isinstance(model, list | tuple | Mapping):
-        from cogfit._inference.model_recovery import recover_models
+        from cogfit._inference.simulation.model_recovery import recover_models
 
         return recover_models(
             model, task, ranges, params=params, subjects=subjects, seed=seed, **options

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 
 import cogfit
-from cogfit._inference.comparison.stand_in_task import neighbours, replays
+from cogfit._inference.simulation.stand_in_task import neighbours, replays
 from cogfit._model.layout import Layout
 from tests.inference.comparison.agents import delta
 

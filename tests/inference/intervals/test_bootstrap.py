@@ -5,9 +5,9 @@ import pytest
 from scipy import stats
 
 import cogfit
-from cogfit._inference import replicate
+from cogfit._inference.simulation import replicate
 from cogfit._inference.trials import trial_arrays
-from tests.inference.test_intervals import Coin, tosses
+from tests.inference.intervals.test_intervals import Coin, tosses
 
 TASK = "gaussian_bandit(means=(0, 0.5), trials=20, blocks=20, prior_var=1)"
 

@@ -12,7 +12,7 @@ from cogfit._engine.covariates import coded
 from cogfit._engine.simulate import Plan, Played, play
 from cogfit._fitting.solve import whole_number
 from cogfit._inference.fit import Fit
-from cogfit._inference.plan import CHOICES, as_task, draw_plan, generator, labelled
+from cogfit._inference.simulation.plan import CHOICES, as_task, draw_plan, generator, labelled
 from cogfit._interfaces.arrays import Floats
 from cogfit._interfaces.errors import ModelError
 from cogfit._model.layout import Layout

@@ -1,0 +1,1 @@
+"""How certain each estimate is."""
