@@ -14,10 +14,10 @@ from cogfit._engine.likelihood import Likelihood
 from cogfit._inference.group.em import Solution
 from cogfit._inference.group.hierarchy import Hierarchy
 from cogfit._inference.group.marginal import Marginal
-from cogfit._inference.group.population import Normals
+from cogfit._inference.group.population import TAILS, Normals
 from cogfit._interfaces.arrays import Array
 
-#: The scale of the half-normal prior on each group sd, in widths of the plausible range.
+#: The scale of the prior on each group sd, in widths of the plausible range.
 SD_WIDTHS = 0.5
 LKJ_SHAPE = 2.0
 
@@ -72,12 +72,12 @@ class Density:
         return Draw(coefficients, factor, self._natural(means + z @ factor.T), log_prior)
 
     def _hyperprior(self, coefficients: Array, group: Normals) -> Array:
-        """Normal coefficients, half-normal sds and LKJ correlations, as a density of the vector."""
+        """Coefficients from a t, sds from a half t, LKJ correlations: a density of the vector."""
         population = self.population
         sds, diagonal = jnp.linalg.norm(group.factor, axis=1), jnp.diag(group.factor)
-        deviations = (coefficients - population.centre) / population.coefficient_sds
-        squares = (deviations**2).sum() + ((sds / (SD_WIDTHS * population.widths)) ** 2).sum()
-        total = jnp.log(diagonal).sum() - squares / 2
+        deviations = (coefficients - population.centre) / population.coefficient_scales
+        scaled = jnp.concatenate([deviations, sds / (SD_WIDTHS * population.widths)])
+        total = jnp.log(diagonal).sum() - (TAILS + 1) / 2 * jnp.log1p(scaled**2 / TAILS).sum()
         if population.full:  # row i of the factor is its sd times a point on a sphere
             row = np.arange(population.size)
             powers = population.size - row + 2 * LKJ_SHAPE - 2

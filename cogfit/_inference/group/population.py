@@ -9,8 +9,10 @@ from cogfit._fitting.space import Space
 from cogfit._inference.group.design import Design
 from cogfit._interfaces.arrays import Array, Bools, Floats
 
-#: The sd of the weak prior on each coefficient, in widths of the parameter's plausible range.
+#: The scale of the weak prior on each coefficient, in widths of the parameter's plausible range.
 COEFFICIENT_WIDTHS = 2.0
+#: Priors are Student's t with so few degrees of freedom that they yield to data far out of range.
+TAILS = 3
 LEAST_RELIABILITY = 0.1
 
 
@@ -54,7 +56,7 @@ class Population:
         self.widths = space.start_upper - space.start_lower
         middles = (space.start_lower + space.start_upper) / 2
         self.centre = np.concatenate([design.constant for design in designs]) * middles[self.owner]
-        self.coefficient_sds = COEFFICIENT_WIDTHS * self.widths[self.owner]
+        self.coefficient_scales = COEFFICIENT_WIDTHS * self.widths[self.owner]
         self.start = np.concatenate([self.centre, np.log(self.widths / 3), np.zeros(len(below[0]))])
         self._rows = rows
         #: The parameter that each entry of the vector describes.
@@ -74,20 +76,17 @@ class Population:
     def penalty(self, vector: Floats) -> tuple[Floats, Floats]:
         """The gradient and curvature of what keeps the estimate finite and its spread above 0.
 
-        Beside the coefficients' weak prior, it is
-        half of (trace(covariance / widths^2) - log det covariance), after Chung et al.
-        (2015), which in effect divides sums of squares by n - 1 rather than n.
+        Beside the coefficients' prior, it is sum(log(1 + sd^2 / width^2)) - log det(factor). The
+        last term (Chung et al., 2013) in effect divides sums of squares by n - 1 rather than n.
         """
         count, factor = self.n_coefficients, self.normals(vector).factor
-        deviations = (vector[:count] - self.centre) / self.coefficient_sds
-        entries, widths = (self._entries * factor).sum(axis=(1, 2)), self.widths[self._rows]
-        squares = (entries / widths) ** 2
-        slopes = np.where(self._logged, squares - 1, entries / widths**2)
-        bends = np.where(self._logged, 2 * squares, widths**-2.0)
-        return (
-            np.concatenate([deviations / self.coefficient_sds, slopes]),
-            np.diag(np.concatenate([self.coefficient_sds**-2.0, bends])),
-        )
+        deviations = vector[:count] - self.centre
+        pulls = (TAILS + 1) / (TAILS * self.coefficient_scales**2 + deviations**2)
+        entries = (self._entries * factor).sum(axis=(1, 2))
+        weights = 2 / (self.widths**2 + (factor**2).sum(axis=1))[self._rows]
+        slopes = np.where(self._logged, weights * entries**2 - 1, weights * entries)
+        bends = np.where(self._logged, weights * entries**2, weights)
+        return np.concatenate([pulls * deviations, slopes]), np.diag(np.concatenate([pulls, bends]))
 
     def scores(self, group: Normals, moments: Moments) -> Floats:
         """The gradient of each participant's log marginal likelihood, by Fisher's identity."""

@@ -22,7 +22,7 @@ class Uncertainty:
         moments = marginal.approximation.under(group)
         covariance = marginal.covariance(vector)
         self.coefficients, self._bread = vector[:count], covariance[:count, :count]
-        self._prior = np.diag(population.coefficient_sds**-2.0)
+        self._prior = population.penalty(vector)[1][:count, :count]
         # The spread is estimated too, so each score counts with what it does through the spread.
         scores = population.scores(group, moments)
         scores = (scores - scores.mean(axis=0)) @ covariance[:, :count]

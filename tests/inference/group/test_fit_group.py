@@ -60,7 +60,9 @@ def test_the_group_is_the_documented_maximum(study, grid):
 
     def penalised(x):
         sds = np.exp(x[2:])
-        penalty = (((x[:2] - middles) / (2 * widths)) ** 2 + (sds / widths) ** 2) / 2 - x[2:]
+        penalty = (
+            np.log1p((sds / widths) ** 2) - x[2:] - stats.t(3, middles, 2 * widths).logpdf(x[:2])
+        )
         return penalty.sum() - grid.evidence(x[:2], np.diag(sds**2)).sum()
 
     best = optimize.minimize(penalised, [0, 1, -0.5, -0.5], options={"gtol": 1e-3}).x
@@ -133,6 +135,19 @@ def test_with_exact_individuals_it_is_a_t_test():
     assert found["statistic"] == pytest.approx(expected.statistic, rel=0.01)
     assert found["df"] == pytest.approx(10, rel=0.01)
     assert found["p"] == pytest.approx(expected.pvalue, rel=0.02)
+
+
+def test_the_plausible_range_does_not_limit_the_group():
+    y = np.random.default_rng(0).normal(500, 100, 20)
+    rows = pd.DataFrame({"subject": range(20), "y": y, "choice": [0, 1] * 10, "reward": y})
+    model = cogfit.Model.from_function(
+        lambda p, own: -((p["x"] - own["y"].iloc[0]) ** 2) / 2, [cogfit.Parameter("x")]
+    )
+    fit = cogfit.fit_group(model, rows, draws=0)
+    assert fit.converged
+    assert fit.effects["estimate"].iloc[0] == pytest.approx(y.mean(), abs=0.25 * stats.sem(y))
+    assert fit.effects["se"].iloc[0] == pytest.approx(stats.sem(y), rel=0.05)
+    assert fit.spread["sd"].iloc[0] == pytest.approx(y.std(ddof=1), rel=0.1)
 
 
 def test_a_group_without_differences_converges_quickly():

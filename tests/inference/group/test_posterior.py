@@ -86,8 +86,8 @@ def test_the_density_is_the_documented_model():
         jacobian = [(centred(position + s) - centred(position - s)) / 2e-6 for s in steps]
         params = dict(zip(NAMES, [expit(rate), np.exp(beta)], strict=True))
         return (
-            stats.norm(middles, 2 * widths).logpdf(means).sum()
-            + stats.halfnorm(scale=widths / 2).logpdf(sds).sum()
+            stats.t(3, middles, 2 * widths).logpdf(means).sum()
+            + stats.t(3, 0, widths / 2).logpdf(sds).sum()
             + stats.beta(2, 2).logpdf((rho + 1) / 2)
             + group.logpdf(np.column_stack([rate, beta])).sum()
             + cogfit.loglik(MODEL, data, params).sum()
