@@ -111,7 +111,12 @@ class Dataset(Summarised):
         return self.frame.iloc[self.row[self.offsets[position] : self.offsets[position + 1]]]
 
     def select(self, subjects: Hashable | Iterable[Hashable]) -> Self:
-        """Some of the participants, with the full set of options and the same reward scale."""
+        """Some of the participants, with the full set of options and the same reward scale.
+
+        Give their IDs, or a true/false Series by subject such as `fit.table["nll"] < 100`.
+        """
+        if isinstance(subjects, pd.Series) and pd.api.types.is_bool_dtype(subjects):
+            subjects = subjects.index[subjects]
         # IDs are matched as text, so that "4" from a command line finds participant 4.
         known = {str(plain_label(label)): i for i, label in enumerate(self.subjects)}
         positions: dict[int, None] = {}

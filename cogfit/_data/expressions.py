@@ -73,8 +73,9 @@ def evaluate(table: Table, expression: Expression, argument: str) -> pd.Series:
     except DataError:
         raise
     except Exception as error:  # the user's own code may raise anything
+        hint = ". To compare, write ==." if isinstance(error, SyntaxError) else ""
         raise DataError(
-            f"{argument}= failed on {describe(expression)!r}: {type(error).__name__}: {error}"
+            f"{argument}= failed on {describe(expression)!r}: {type(error).__name__}: {error}{hint}"
         ) from error
 
 

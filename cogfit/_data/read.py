@@ -259,3 +259,13 @@ def _as_json(value: Any) -> Any:
         return [_as_json(each) for each in value]
     label = value if isinstance(value, str) else plain_label(value)
     return label if isinstance(label, str | int | float | None) else str(label)
+
+
+def as_dataset(data: Source | Dataset) -> Dataset:
+    """The `data` argument of a function that takes none of `read`'s own."""
+    try:
+        return read(data)
+    except DataError as error:
+        if "=" not in str(error):
+            raise
+        raise DataError(f"{error} Read the data first, with cogfit.read(data, ...).") from error

@@ -77,7 +77,7 @@ def _list_files(source: Any) -> tuple[list[Path], bool]:
             f"Cannot read this {type(source).__name__}. Give a pandas DataFrame, a file, a folder, "
             "a pattern or a list of one or more files."
         )
-    path = Path(source).expanduser()
+    path = Path(os.path.expanduser(source))  # noqa: PTH111  (Path's own raises on ~typo.csv)
     if os.path.isfile(path):  # noqa: PTH113  (Path.is_file raises on a very long name)
         return [path], False
     if folder := os.path.isdir(path):  # noqa: PTH112

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cogfit._data.read import read
+from cogfit._data.read import as_dataset
 from cogfit._engine.dispatch import likelihood_of
 from cogfit._model.model import Model, as_model
 
@@ -21,7 +21,7 @@ def loglik(
         data: A `Dataset`, or anything that `read` takes without further arguments.
         params: A dict for everyone, or a table by subject such as `fit.table`.
     """
-    likelihood = likelihood_of(as_model(model), read(data))
+    likelihood = likelihood_of(as_model(model), as_dataset(data))
     subjects = likelihood.data.subjects
     theta = likelihood.layout.theta({} if params is None else params, subjects)
     nll = likelihood.nll(np.arange(len(subjects)), theta)

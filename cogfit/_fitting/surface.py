@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from cogfit._data.read import read
+from cogfit._data.read import as_dataset
 from cogfit._engine.dispatch import likelihood_of
 from cogfit._interfaces.errors import ModelError
 from cogfit._model.layout import check_values
@@ -28,7 +28,7 @@ def surface(
         over: The values to try, for one or two parameters.
         params: The other parameters, as for `loglik`.
     """
-    likelihood = likelihood_of(as_model(model), read(data))
+    likelihood = likelihood_of(as_model(model), as_dataset(data))
     layout, subjects = likelihood.layout, likelihood.data.subjects
     if not isinstance(over, Mapping) or len(over) not in (1, 2):
         raise ModelError("over must give values for one or two parameters: {'name': [...]}.")

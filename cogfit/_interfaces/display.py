@@ -10,13 +10,16 @@ import pandas as pd
 MAX_ROWS = 20
 
 
-@attrs.frozen
+@attrs.frozen(repr=False)
 class Summary:
     """What a result says of itself: a title, sentences, and tables by caption."""
 
     title: str
     notes: Sequence[str] = ()
     tables: Mapping[str, pd.DataFrame] = attrs.field(factory=dict)
+
+    def __repr__(self) -> str:
+        return self.text()
 
     def text(self) -> str:
         parts = ["\n".join([self.title, *(f"  {note}" for note in self.notes)])]

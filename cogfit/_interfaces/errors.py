@@ -26,3 +26,9 @@ def suggest(name: object, known: Iterable[object]) -> str:
     if nearest := difflib.get_close_matches(str(name), names, n=1):
         return f"Did you mean {nearest[0]!r}?"
     return f"Choose from: {', '.join(names[:40])}{', ...' if len(names) > 40 else ''}."
+
+
+def briefly(value: object) -> str:
+    """A value as a message names it: itself if it is short, else its type."""
+    text = repr(value)
+    return text if len(text) <= 80 and "\n" not in text else f"a {type(value).__name__}"

@@ -8,7 +8,7 @@ import attrs
 import pandas as pd
 
 from cogfit._interfaces.choice_rule import ChoiceRule
-from cogfit._interfaces.errors import ModelError, PluginError
+from cogfit._interfaces.errors import ModelError, PluginError, briefly
 from cogfit._interfaces.learner import Learner
 from cogfit._interfaces.parameter import Parameter
 from cogfit._interfaces.plugin import ModelPart
@@ -76,7 +76,7 @@ def equations_of(model: Any, choice_rule: Any) -> Agent | LikelihoodFunction:
         return model
     raise ModelError(
         'Write Model("kalman+softmax"), Model(learner, choice_rule) or '
-        f"Model.from_function(function, parameters), not Model({model!r})."
+        f"Model.from_function(function, parameters), not Model({briefly(model)})."
     )
 
 

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from cogfit._interfaces.arrays import Array, Floats
-from cogfit._interfaces.errors import ModelError, suggest
+from cogfit._interfaces.errors import ModelError, briefly, suggest
 from cogfit._interfaces.parameter import Parameter
 from cogfit._interfaces.plugin import ModelPart
 from cogfit._interfaces.transform import Transform
 from cogfit._interfaces.trial import Params
+from cogfit._model.equations import RESERVED
 from cogfit._model.model import Model
 from cogfit._model.prior import Prior, prior_of, split_key
 from cogfit._model.regression import Regression
@@ -157,9 +158,12 @@ class Layout:
         if isinstance(params, pd.DataFrame):
             params = self._by_subject(params, subjects)
         elif isinstance(params, Mapping | pd.Series):
-            self._check_names(list(params.keys()))
+            from_table = isinstance(params, pd.Series)  # one row of `fit.table`, results and all
+            self._check_names([n for n in dict(params) if not (from_table and n in RESERVED)])
         else:
-            raise ModelError(f"Give parameters as a dict or a DataFrame, not {params!r}.")
+            raise ModelError(
+                f"Give parameters as a dict or a table such as fit.table, not {briefly(params)}."
+            )
         theta = np.empty((len(subjects), len(self.slots)))
         for column, slot in zip(theta.T, self.slots, strict=True):
             value = params.get(slot.name, params.get(slot.group, slot.fixed))

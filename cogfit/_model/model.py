@@ -9,7 +9,7 @@ import pandas as pd
 
 from cogfit._interfaces.choice_rule import ChoiceRule
 from cogfit._interfaces.display import Summarised, Summary
-from cogfit._interfaces.errors import ModelError
+from cogfit._interfaces.errors import ModelError, briefly
 from cogfit._interfaces.parameter import Parameter
 from cogfit._interfaces.plugin import ModelPart
 from cogfit._interfaces.transform import Transform
@@ -216,7 +216,14 @@ class Model(Summarised):
 
 
 def as_model(model: Model | str) -> Model:
-    return model if isinstance(model, Model) else Model(model)
+    if isinstance(model, Model | str):
+        return Model(model) if isinstance(model, str) else model
+    hint = {"Fit": "Use its .model.", "list": "Give one model at a time."}.get(
+        type(model).__name__, "The model comes first, then the data."
+    )
+    raise ModelError(
+        f"Expected a Model or a name like 'kalman+softmax', not {briefly(model)}. {hint}"
+    )
 
 
 def _by_name(given: Any) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import attrs
 
 from cogfit._interfaces.choice_rule import ChoiceRule
-from cogfit._interfaces.errors import CogfitError, PluginError, suggest
+from cogfit._interfaces.errors import CogfitError, PluginError, briefly, suggest
 from cogfit._interfaces.learner import Learner
 from cogfit._interfaces.plugin import Plugin
 from cogfit._registry.registry import registry
@@ -24,7 +24,7 @@ def resolve(plugin: Any, kind: Any) -> Any:
         return _construct(plugin, {})
     if isinstance(plugin, kind):
         return plugin
-    raise PluginError(f"Expected a {kind.kind} or its name, not {plugin!r}.")
+    raise PluginError(f"Expected the {kind.kind} or its name, not {briefly(plugin)}.")
 
 
 def resolve_pair(name: str) -> tuple[Learner, ChoiceRule]:
@@ -33,7 +33,8 @@ def resolve_pair(name: str) -> tuple[Learner, ChoiceRule]:
         case ast.BinOp(left, ast.Add(), right) if not isinstance(left, ast.BinOp):
             return _build(left, Learner), _build(right, ChoiceRule)
     raise PluginError(
-        f"{name!r} is not a model. Write one learner and one choice rule, as in kalman+softmax."
+        f"{name!r} is not a model. Write one learner and one choice rule, as in kalman+softmax. "
+        "Additions wrap one of the two, as in delta+sticky(softmax)."
     )
 
 
@@ -59,7 +60,12 @@ def _build(node: ast.expr, kind: Any, depth: int = 0) -> Any:
         case ast.Attribute(ast.Name(package), name):
             plugin = registry().find(f"{package}.{name}", kind)
         case _:
-            raise PluginError(f"Expected the name of a {kind.kind}, as in name(option=value).")
+            known = sorted(e.plugin.name for e in registry().entries if issubclass(e.plugin, kind))
+            text = ast.unparse(node) if isinstance(node, ast.BinOp) and depth == 0 else ""
+            raise PluginError(
+                f"Expected the {kind.kind}'s name, as in name(option=value). "
+                + suggest(text.lower().replace(" - ", ""), known)
+            )
     fields = [field.alias for field in attrs.fields(plugin) if field.init]
     if len(call.args) > len(fields):
         raise PluginError(f"{name} takes {', '.join(fields) or 'no options'}: too many are given.")

@@ -1,22 +1,19 @@
 """Running the checks that suit a plugin, and reporting on them."""
 
-import contextlib
 from typing import Any
 
 import attrs
 import pandas as pd
 
 from cogfit._data.dataset import Dataset
-from cogfit._data.read import read
+from cogfit._data.read import as_dataset
 from cogfit._engine.mistakes import explained, line_of_error
-from cogfit._interfaces.choice_rule import ChoiceRule
 from cogfit._interfaces.display import Summarised, Summary
 from cogfit._interfaces.errors import CogfitError, PluginError
-from cogfit._interfaces.learner import Learner
 from cogfit._interfaces.optimizer import Optimizer
 from cogfit._interfaces.plugin import ModelPart, Plugin
-from cogfit._interfaces.task import Task
 from cogfit._interfaces.transform import Transform
+from cogfit._registry.catalogue import KINDS, example
 from cogfit._registry.names import resolve
 from cogfit._registry.registry import registry
 from cogfit.testing._checks import Checks
@@ -24,15 +21,6 @@ from cogfit.testing._model_parts import PartChecks
 from cogfit.testing._optimizers import OptimizerChecks
 from cogfit.testing._tasks import TaskChecks
 from cogfit.testing._transforms import TransformChecks
-
-#: Each kind, and what a wrapper of that kind is tried around until it accepts one.
-_INSIDE: dict[Any, tuple[str, ...]] = {
-    Learner: ("delta", "kalman"),
-    ChoiceRule: ("softmax", "ucb_softmax"),
-    Transform: ("identity",),
-    Optimizer: ("scoring", "de"),
-    Task: ("bernoulli_bandit",),
-}
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -80,7 +68,7 @@ def report(plugin: Plugin | type[Plugin] | str, data: Any = None) -> Report:
         data: For a learner or choice rule that cannot take made-up data. The first participant
             is used.
     """
-    instances, dataset = _instances(plugin), None if data is None else read(data)
+    instances, dataset = _instances(plugin), None if data is None else as_dataset(data)
     tables = [_table(instance, dataset) for instance in instances]
     kinds = [instance.kind for instance in instances]
     if len(tables) > 1:
@@ -120,7 +108,7 @@ def _checks(plugin: Any, data: Dataset | None) -> Checks:
 def _instances(plugin: Any) -> list[Plugin]:
     """What is meant. One name may belong to a learner and to the task that it was made for."""
     if not isinstance(plugin, str):
-        for kind in _INSIDE:
+        for kind in KINDS:
             if issubclass(plugin if isinstance(plugin, type) else type(plugin), kind):
                 return [_filled(plugin, kind) if isinstance(plugin, type) else plugin]
         raise PluginError(
@@ -130,7 +118,7 @@ def _instances(plugin: Any) -> list[Plugin]:
     if "+" in name + plugin.rpartition(")")[2]:
         raise PluginError(f"{plugin!r} is a model. Check its two halves one at a time.")
     built, errors = [], []
-    for kind in [kind for kind in _INSIDE if registry().named(name, kind)] or [Plugin]:
+    for kind in [kind for kind in KINDS if registry().named(name, kind)] or [Plugin]:
         found = registry().find(name, kind)
         try:
             built.append(resolve(plugin, kind) if has_options else _filled(found, kind))
@@ -142,9 +130,5 @@ def _instances(plugin: Any) -> list[Plugin]:
 
 
 def _filled(plugin: type[Any], kind: Any) -> Plugin:
-    inner = attrs.fields_dict(plugin).get("inner")
-    if inner is not None and inner.default is attrs.NOTHING:
-        for name in _INSIDE[kind]:
-            with contextlib.suppress(TypeError, ValueError):
-                return plugin(inner=resolve(name, kind))
-    return resolve(plugin, kind)
+    # Without an example, `resolve` says what the plugin lacks.
+    return example(plugin) or resolve(plugin, kind)

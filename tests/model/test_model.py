@@ -72,3 +72,22 @@ def test_a_parameter_may_have_one_value_an_option():
     assert table.loc[1, "k"] == 1
     with pytest.raises(ModelError, match="names no option"):
         cogfit.fit(Model("delta", Clashing, fixed={"lean[c]": 0}), DATA)
+
+
+def test_misplaced_arguments_get_a_short_remedy():
+    fit = cogfit.fit("delta+softmax", DATA)
+    with pytest.raises(ModelError, match=r"not a Fit\. Use its \.model\.$"):
+        cogfit.loglik(fit, DATA, PARAMS)
+    with pytest.raises(ModelError, match="The model comes first"):
+        cogfit.loglik(DATA, "delta+softmax", PARAMS)
+    with pytest.raises(cogfit.DataError, match=r"choice=.*cogfit\.read\(data"):
+        cogfit.loglik(fit.model, DATA.rename(columns={"choice": "key"}), PARAMS)
+    with pytest.raises(cogfit.PluginError, match="Did you mean 'lbfgsb'"):
+        cogfit.fit(fit.model, DATA, optimizer="L-BFGS-B")
+
+
+def test_a_row_of_the_table_and_a_condition_on_it_can_be_passed_back():
+    fit = cogfit.fit("delta+softmax", pd.concat([DATA, DATA.assign(subject=2)[:2]]))
+    row = fit.table.loc[1]
+    assert -cogfit.loglik(fit.model, DATA, row)[1] == pytest.approx(row["nll"])
+    assert fit.data.select(fit.table["n"] == 2).subjects.tolist() == [2]
