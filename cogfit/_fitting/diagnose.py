@@ -19,6 +19,9 @@ LOOSE = 50
 FAR = 0.75
 #: A parameter that can go this many starting ranges further at no cost is taken to be free to.
 PROBE = 2
+AT_CHANCE = "no better than chance"
+#: What a status can say of a parameter.
+KINDS = ("at a bound", "running off", "not determined", "not identified")
 
 
 class Diagnosis(NamedTuple):
@@ -55,26 +58,29 @@ def diagnose(
     status = []
     for i in range(len(subjects)):
         notes = ["not converged: try more starts or another optimizer"] * (not found.converged[i])
-        notes += ["no better than chance"] * bool(at_chance[i])
-        remarks: dict[str, list[str]] = {"at a bound": [], "running off": [], "not determined": []}
+        notes += [AT_CHANCE] * bool(at_chance[i])
+        remarks: dict[str, list[str]] = {kind: [] for kind in KINDS}
         for j in np.flatnonzero(sinks[i] | rises[i] | undetermined[i]):
             name, end = space.names[j], space.axes[j].slot.bounds[int(rises[i, j])]
             if name in unidentified:
                 continue
-            if undetermined[i, j]:
-                remarks["not determined"].append(name)
-            elif math.isfinite(end) and not loose[i, j]:
-                remarks["at a bound"].append(f"{name} = {end:g}")
-            else:
-                remarks["running off"].append(
-                    f"{name} to {end:g}".replace("to inf", "to infinity").replace(
-                        "-inf", "-infinity"
-                    )
-                )
+            kind = "at a bound" if math.isfinite(end) and not loose[i, j] else "running off"
+            kind = "not determined" if undetermined[i, j] else kind
+            remarks[kind].append(entry(kind, name, end))
         remarks["not identified"] = list(unidentified)
         notes += [f"{what}: {', '.join(names)}" for what, names in remarks.items() if names]
         status.append("; ".join(notes) or "converged")
     return Diagnosis(theta, value, status)
+
+
+def entry(kind: str, name: str, end: float) -> str:
+    """A parameter as a status lists it, with the end it has gone to if it has."""
+    link = {"at a bound": "=", "running off": "to"}.get(kind)
+    return f"{name} {link} {end_text(end)}" if link else name
+
+
+def end_text(end: float) -> str:
+    return f"{end:g}".replace("inf", "infinity")
 
 
 def _open_sides(objective: Objective, subjects: Ints, found: Solutions) -> tuple[Bools, Bools]:

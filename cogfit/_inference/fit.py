@@ -26,6 +26,7 @@ from cogfit._inference.storage.provenance import (
 )
 from cogfit._inference.trials import condition_table, trial_table
 from cogfit._interfaces.display import Summarised, Summary
+from cogfit._interfaces.errors import DataError, ModelError
 from cogfit._interfaces.files import FilePath
 from cogfit._interfaces.optimizer import Optimizer
 from cogfit._model.model import Model, as_model
@@ -66,7 +67,13 @@ class Fit(Summarised):
     @property
     def data(self) -> Dataset:
         """The data. A loaded fit has them only if they were given to `load`."""
-        return present(self._data)
+        data: Dataset = present(self._data)
+        if data.subjects.equals(self.table.index):
+            return data
+        # Analyses pair the two by position, and users sort or drop the table's rows in place.
+        if ((positions := data.subjects.get_indexer(self.table.index)) < 0).any():
+            raise DataError("fit.table must keep the participants' IDs as its index. Edit a copy.")
+        return data.take(positions)
 
     @property
     def optimizer(self) -> Optimizer:
@@ -83,7 +90,7 @@ class Fit(Summarised):
     @functools.cached_property
     def provenance(self) -> Provenance:
         """Settings, versions and digests of the data, which a loaded fit always has."""
-        return self._saved or provenance_of(self.model, self.data, self.optimizer)
+        return self._saved or provenance_of(self.model, present(self._data), self.optimizer)
 
     def save(self, path: FilePath, overwrite: bool = False) -> Path:
         """Write the fit, without the data, to a JSON file that `cogfit.load` reads."""
@@ -133,6 +140,24 @@ class Fit(Summarised):
         if self._saved:
             return summarise(self, self._saved.ignores_feedback)
         return summarise(self, ignores_feedback(self.model, self.data))
+
+
+def as_fit(given: Any) -> Fit:
+    if not isinstance(given, Fit):
+        raise ModelError(
+            f"Give results of cogfit.fit or cogfit.load, not a {type(given).__name__}."
+        )
+    return given
+
+
+def require_maximum_likelihood(
+    fit: Fit, analysis: str, instead: str = "compare log evidence with cogfit.compare"
+) -> None:
+    if "log_posterior" in fit.table:
+        raise ModelError(
+            f"{analysis} needs maximum-likelihood fits, but {fit.name} was fitted with priors. "
+            f"Fit it without them, or {instead}."
+        )
 
 
 def fit(

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from cogfit._fitting.evidence import obstacle
-from cogfit._inference.remarks import remarks as remarks_by_parameter
+from cogfit._fitting.status import remarks, status_counts
+from cogfit._inference.wording import counted
 from cogfit._interfaces.display import Summary
 from cogfit._model.layout import Layout
 from cogfit._model.wording import assumptions, prior_notes
@@ -39,14 +40,15 @@ def summarise(fit: Fit, ignores_feedback: bool) -> Summary:
             f"For {lone} of {len(fitted)}, a single start reached the best value (hits = 1). "
             "More starts= may find a better one."
         )
-    tables = {"Status": status_counts(table["status"]).to_frame("participants")}
+    counts = status_counts(table["status"].tolist(), fit.estimated)
+    tables = {"Status": counts.to_frame("participants")}
     estimates = _estimates(fit, fitted)
     if fit.estimated and len(fitted) > 1:
         quartiles = estimates.quantile([0.25, 0.5, 0.75]).T
         tables = {"Estimates": quartiles.set_axis(["25%", "median", "75%"], axis=1), **tables}
     elif fit.estimated:
         tables = {"Estimates": estimates.T, **tables}
-    people = f"{len(table)} participant{'s' * (len(table) != 1)}"
+    people = counted(len(table))
     return Summary(f"{fit.name} fitted to {people}, {table['n'].sum():,} choices", notes, tables)
 
 
@@ -72,7 +74,7 @@ def _estimates(fit: Fit, fitted: pd.DataFrame) -> pd.DataFrame:
     names = list(fit.estimated)
     if not fit.has_model or not fit.model.formulas:
         return fitted[names]
-    arbitrary = remarks_by_parameter(fitted["status"], names)[0] == "not identified"
+    arbitrary = remarks(fitted["status"], names)[0] == "not identified"
     arbitrary[:, [name in fit.unidentified for name in names]] = False
     derived = [
         column
@@ -81,14 +83,3 @@ def _estimates(fit: Fit, fitted: pd.DataFrame) -> pd.DataFrame:
         if (column := f"{name}[{label}]") not in regression.names
     ]
     return fitted[names].mask(arbitrary).join(fitted[derived])
-
-
-def status_counts(status: pd.Series) -> pd.Series:
-    """How many participants each remark applies to, one parameter at a time."""
-    remarks = []
-    for text in status:
-        for note in [text] if text.startswith("failed") else text.split("; "):
-            what, _, names = note.partition(": ")
-            listing = what in ("at a bound", "running off", "not determined", "not identified")
-            remarks += [f"{what}: {name}" for name in names.split(", ")] if listing else [note]
-    return pd.Series(remarks).value_counts()

@@ -51,6 +51,22 @@ def optima_of(fit: Fit) -> Optima:
     return Optima(objective, subjects, theta, u, value)
 
 
+def ends_of(space: Space) -> Floats:
+    """Two rows: each free parameter's lower and upper bound, on the natural scale."""
+    return np.array([axis.slot.bounds for axis in space.axes]).T
+
+
+def lent(optima: Floats, count: int) -> Floats:
+    """At most so many of the optima, to try as starts. The participants' order plays no part."""
+    distinct = np.unique(optima, axis=0)
+    return distinct[np.unique(np.linspace(0, len(distinct) - 1, count).round().astype(int))]
+
+
+def nearby(space: Space, u: Floats) -> Floats:
+    """For each point, itself and its nearest in the starting range, since a bound has no slope."""
+    return np.stack([u, np.clip(u, space.start_lower, space.start_upper)], axis=1)
+
+
 def holding(problems: Problems, axis: Ints | int, low: Floats, high: Floats) -> Problems:
     """The problems with one coordinate each kept between `low` and `high`."""
     lower, upper, rows = problems.lower.copy(), problems.upper.copy(), np.arange(len(problems))
@@ -65,7 +81,7 @@ def hops(space: Space, u: Floats) -> Floats:
     """
     targets = space.start_lower + np.outer([-0.5, 0.5, 1.5], space.start_upper - space.start_lower)
     starts = np.where(np.eye(u.shape[1], dtype=bool), targets[:, None], u[:, None, None])
-    return starts.reshape(len(u), -1, u.shape[1])
+    return starts.reshape(len(u), 3 * u.shape[1], u.shape[1])
 
 
 def scattered(problems: Problems, count: int) -> Floats:

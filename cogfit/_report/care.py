@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from cogfit._fitting.diagnose import AT_CHANCE, end_text
 from cogfit._fitting.evidence import NO_PEAK
 from cogfit._fitting.job import FAILED
+from cogfit._fitting.status import general_notes, remarks
 from cogfit._inference.fit import Fit
-from cogfit._inference.remarks import KINDS, remarks
 
 #: Estimates whose ranks correlate this strongly, over at least this many people, trade off.
 STRONG, ENOUGH = 0.8, 20
@@ -39,7 +40,7 @@ OF_PEOPLE = {
         "comparison by log evidence leaves them out.",
         "Use priors that fall to zero at the bounds, such as normal ones on a transformed scale.",
     ),
-    "no better than chance": (
+    AT_CHANCE: (
         "No better than chance",
         "The model predicts their choices no better than guessing does (likelihood-ratio test at "
         "5%), so their estimates say little about them.",
@@ -111,12 +112,11 @@ def _of_model(fit: Fit) -> Iterator[Concern]:
 def _of_people(fit: Fit) -> Iterator[Concern]:
     table = fit.table
     status, fitted = table["status"], table["nll"].notna()
-    notes = status.where(~status.str.startswith(FAILED), FAILED).reset_index(drop=True)
-    notes = notes.str.split("; ").explode()
+    notes = status.map(general_notes).reset_index(drop=True).explode().dropna().astype(str)
     for start, words in OF_PEOPLE.items():
         if len(rows := notes.index[notes.str.startswith(start)]):
             yield Concern(*words, table.index[rows])
-    others = notes[~notes.str.startswith(("converged", *OF_PEOPLE, *KINDS))]
+    others = notes[~notes.str.startswith(("converged", *OF_PEOPLE))]
     for note, rows in others.groupby(others).groups.items():
         meaning, remedy = "Their status says so.", "Check that this is as you expect."
         yield Concern(str(note), meaning, remedy, table.index[rows])
@@ -143,7 +143,7 @@ def _of_parameters(fit: Fit) -> Iterator[Concern]:
     for kind, (heading, meaning, remedy) in OF_PARAMETERS.items():
         for j, name in enumerate(fit.estimated):
             rows = np.flatnonzero(kinds[:, j] == kind)
-            going = np.array([f"{end:g}".replace("inf", "infinity") for end in ends[rows, j]])
+            going = np.array([end_text(end) for end in ends[rows, j]])
             for end in np.unique(going):
                 who = fit.table.index[rows[going == end]]
                 yield Concern(f"{name} {heading.format(end)}", meaning, remedy, who)

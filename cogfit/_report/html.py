@@ -8,10 +8,11 @@ import jinja2
 import pandas as pd
 
 from cogfit._data.labels import as_list
-from cogfit._inference.comparison.bms import counted, select
+from cogfit._inference.comparison.bms import select
 from cogfit._inference.comparison.compare import NAMES, Comparison, compare
 from cogfit._inference.comparison.lineup import Fits, Lineup
 from cogfit._inference.fit import Fit
+from cogfit._inference.wording import counted
 from cogfit._interfaces.errors import ModelError
 from cogfit._interfaces.files import FilePath, write_atomically
 from cogfit._report import figures, methods, tables
@@ -99,7 +100,7 @@ def _comparison(result: Comparison, rows: int) -> dict[str, Any]:
 def _model(label: str, fit: Fit, picture: figures.Picture | None, rows: int) -> dict[str, Any]:
     table, found = fit.table, concerns(fit)
     fitted = table["nll"].notna()
-    chance = fit.provenance.participants["chance_nll"].to_numpy()[fitted].sum()
+    chance = fit.provenance.participants["chance_nll"].reindex(table.index)[fitted].sum()
     searched = fit.estimated and fitted.any()
     flagged = pd.Index([]).append([concern.subjects for concern in found])
     return {

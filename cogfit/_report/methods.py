@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from cogfit._fitting.direction import listed
-from cogfit._inference.comparison.bms import counted
 from cogfit._inference.comparison.compare import Comparison
 from cogfit._inference.fit import Fit
+from cogfit._inference.wording import counted
 from cogfit._interfaces.files import StorageError
 from cogfit._interfaces.plugin import Plugin
 from cogfit._model.model import Agent

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from cogfit._data.labels import as_list, list_labels
-from cogfit._inference.comparison.bms import counted
+from cogfit._fitting.status import remarks
 from cogfit._inference.fit import Fit
-from cogfit._inference.remarks import remarks
+from cogfit._inference.wording import counted
 from cogfit._interfaces.display import Summary, format_number
 
 MOST_ROWS = 1000

@@ -1,6 +1,6 @@
 """What intervals cost beside their fit, whether they are too narrow, and how often they cover.
 
-python -m tests.benchmarks.intervals [cost] [search] [coverage] [bootstrap]
+python -m tests.benchmarks.intervals [cost] [search] [coverage] [bootstrap] [task]
 """
 
 import sys
@@ -16,6 +16,7 @@ from tests.conftest import SHARED
 MARGIN = chi2.ppf(0.95, 1) / 2
 TASK = "gaussian_bandit(means=(0, 0, 0), trials=20, blocks=20, prior_var=1)"
 RANGES = {"learning_rate": (0.2, 0.6), "prior_mean": (-0.5, 0.5), "inverse_temperature": (1, 3)}
+TRACE = {"stickiness": (0.3, 0.8), "retention": (0.3, 0.7)}
 
 
 def real_data():
@@ -56,29 +57,39 @@ def search():
     print(f"{len(errors)} finite limits: a refit shows {narrow} to be too narrow by over 0.01 nll")
 
 
-def covered(count, label, method, **options):
+def fitted(model, count, ranges=RANGES):
     rng = np.random.default_rng(0)
-    truth = pd.DataFrame({name: rng.uniform(*ends, count) for name, ends in RANGES.items()})
-    data = cogfit.simulate("delta+softmax", TASK, truth, seed=0)
-    table = cogfit.fit("delta+softmax", data).intervals(method, **options)
+    truth = pd.DataFrame({name: rng.uniform(*ends, count) for name, ends in ranges.items()})
+    print(f"{model}: {count} agents, se {np.sqrt(0.95 * 0.05 / count):.1%} for each parameter")
+    return truth, cogfit.fit(model, cogfit.simulate(model, TASK, truth, seed=0))
+
+
+def covered(truth, fit, method, **options):
+    table = fit.intervals(method, **options)
     inside = truth.stack().reindex(table.index).between(table["lower"], table["upper"])
     each = ", ".join(f"{n} {s:.1%}" for n, s in inside.groupby("parameter").mean().items())
-    error = np.sqrt(0.95 * 0.05 / count)
-    print(f"{label}: {inside.mean():.1%} ({each}; {count} agents, se {error:.1%} each)")
+    print(f"  {method}{', in the task' * ('task' in options)}: {inside.mean():.1%} ({each})")
 
 
 def coverage():
-    covered(2000, "profile", "profile")
-    covered(2000, "wald", "wald")
+    agents = fitted("delta+softmax", 2000)
+    covered(*agents, "profile")
+    covered(*agents, "wald")
 
 
 def bootstrap():
-    covered(400, "profile, for comparison", "profile")
-    covered(400, "bootstrap, real history", "bootstrap", replicates=39)
-    covered(400, "bootstrap, task", "bootstrap", replicates=39, task=TASK)
+    """With 39 replicates the limits are the extremes, which is noisy but exactly at 95%."""
+    sticky = "delta+sticky(softmax, trace=True)"
+    for agents in fitted("delta+softmax", 800), fitted(sticky, 300, RANGES | TRACE):
+        covered(*agents, "profile")
+        covered(*agents, "bootstrap", replicates=39)
+
+
+def task():
+    covered(*fitted("delta+softmax", 400), "bootstrap", replicates=39, task=TASK)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (cost, search, coverage, bootstrap)}
+    parts = {part.__name__: part for part in (cost, search, coverage, bootstrap, task)}
     for name in sys.argv[1:] or parts:
         parts[name]()

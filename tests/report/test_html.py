@@ -6,6 +6,7 @@ from html.parser import HTMLParser
 import attrs
 import matplotlib
 import numpy as np
+import pandas as pd
 import pytest
 
 import cogfit
@@ -158,7 +159,7 @@ def test_a_large_sample_gives_a_small_page(delta, tmp_path):
     large = attrs.evolve(
         delta,
         table=delta.table.iloc[rows].reset_index(drop=True),
-        data=delta.data.take(rows),
+        data=attrs.evolve(delta.data.take(rows), subjects=pd.RangeIndex(len(rows))),
     )
     path = cogfit.report(large, tmp_path / "report.html")
     assert "the first 1,000 of 10,000 rows" in Page(path).text

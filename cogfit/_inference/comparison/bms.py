@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from cogfit._inference.comparison.lineup import MAX_MODELS, Fits, Lineup, left_out_note
+from cogfit._inference.comparison.lineup import MAX_MODELS, Fits, Lineup
+from cogfit._inference.wording import counted, left_out_note, probability
 from cogfit._interfaces.arrays import Floats
 from cogfit._interfaces.display import Summarised, Summary
 from cogfit._interfaces.errors import DataError, ModelError
@@ -71,14 +72,6 @@ class Selection(Summarised):
             f"{SCALES[self.scale]} of {counted(len(self.by_subject))}"
         )
         return Summary(title, notes, {"Models": self.table})
-
-
-def probability(value: float) -> str:
-    return "over 0.999" if value > 0.999 else f"{value:.3f}"
-
-
-def counted(people: int) -> str:
-    return f"{people:,} participant{'' if people == 1 else 's'}"
 
 
 def bms(

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from cogfit._inference.comparison.bms import as_evidence, counted, probability, select
-from cogfit._inference.comparison.lineup import Fits, Lineup, left_out_note
+from cogfit._inference.comparison.bms import as_evidence, select
+from cogfit._inference.comparison.lineup import Fits, Lineup
+from cogfit._inference.wording import counted, left_out_note, probability
 from cogfit._interfaces.display import Summarised, Summary
 from cogfit._interfaces.errors import DataError, ModelError, suggest
 from cogfit._interfaces.problems import SAME_VALUE

@@ -14,10 +14,10 @@ from cogfit._engine.covariates import coded
 from cogfit._fitting.coverage import Coverage
 from cogfit._fitting.solve import choose_optimizer, whole_number
 from cogfit._inference.comparison import folds as splitting
-from cogfit._inference.comparison.bms import counted
 from cogfit._inference.comparison.divergence import beside_rows
 from cogfit._inference.fit import fit
 from cogfit._inference.trials import trial_arrays
+from cogfit._inference.wording import counted
 from cogfit._interfaces.arrays import Floats
 from cogfit._interfaces.display import Summarised, Summary
 from cogfit._interfaces.errors import DataError, ModelError, suggest

@@ -11,15 +11,14 @@ import pandas as pd
 
 from cogfit._fitting.progress import Bar, is_interactive
 from cogfit._fitting.solve import whole_number
-from cogfit._inference.comparison.bms import counted
 from cogfit._inference.comparison.corrections import CORRECTIONS, LEVEL, adjust, correction_named
-from cogfit._inference.comparison.lineup import left_out_note, require_maximum_likelihood
 from cogfit._inference.comparison.nested import Nested
 from cogfit._inference.comparison.null_bootstrap import FIRST, NullBootstrap, group_p
 from cogfit._inference.comparison.regularity import Hypothesis, asymptotic_p
-from cogfit._inference.fit import Fit
+from cogfit._inference.fit import Fit, as_fit, require_maximum_likelihood
 from cogfit._inference.fit import fit as fit_model
 from cogfit._inference.simulation.plan import as_task
+from cogfit._inference.wording import counted, left_out_note
 from cogfit._interfaces.arrays import Floats, Ints
 from cogfit._interfaces.display import Summarised, Summary
 from cogfit._interfaces.errors import ModelError, suggest
@@ -118,8 +117,7 @@ def likelihood_ratio_test(
         seed: Of the replicates. By default the fit's.
         progress: As in `fit`.
     """
-    if not isinstance(fit, Fit):
-        raise ModelError(f"Give a result of cogfit.fit, not a {type(fit).__name__}.")
+    fit = as_fit(fit)
     if method not in METHODS:
         raise ModelError(f"There is no method {method!r}. {suggest(method, METHODS)}")
     require_maximum_likelihood(fit, "A likelihood-ratio test")

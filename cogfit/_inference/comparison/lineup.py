@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cogfit._data.labels import as_list, list_labels
-from cogfit._inference.fit import Fit
+from cogfit._data.labels import list_labels
+from cogfit._inference.arguments import by_label
+from cogfit._inference.fit import Fit, as_fit
 from cogfit._interfaces.arrays import Ints
-from cogfit._interfaces.errors import DataError, ModelError
+from cogfit._interfaces.errors import DataError
 
 Fits = Iterable[Fit] | Mapping[str, Fit]
 MAX_MODELS = 1000
@@ -19,20 +20,10 @@ class Lineup:
     """Labelled fits of the same choices. Participants go in the order of the first."""
 
     def __init__(self, fits: Fits, strict: bool = True) -> None:
-        given = as_list(fits.values() if isinstance(fits, Mapping) else fits)
-        for each in given:
-            if not isinstance(each, Fit):
-                raise ModelError(
-                    f"Give results of cogfit.fit or cogfit.load, not a {type(each).__name__}."
-                )
-        if not 2 <= len(given) <= MAX_MODELS:
-            raise ModelError(f"Give a list or a dict of 2 to {MAX_MODELS} fits, not {len(given)}.")
-        labels = list(map(str, fits)) if isinstance(fits, Mapping) else _labels(given)
-        if len(set(labels)) < len(labels):
-            raise ModelError("Two fits have the same label. Give each its own.")
-        self.fits: dict[str, Fit] = dict(zip(labels, given, strict=True))
+        self.fits = by_label(fits, as_fit, _labels, MAX_MODELS)
+        labels = list(self.fits)
         self.models = pd.Index(labels, name="model")
-        self.subjects: pd.Index = given[0].table.index
+        self.subjects: pd.Index = self.fits[labels[0]].table.index
         #: Where each participant is in each fit's own table and data.
         self.positions = {label: self._positions(label) for label in labels}
         for label in labels[1:]:
@@ -56,7 +47,7 @@ class Lineup:
         if criterion == "log_evidence" or not (labels := self.having("log_posterior")):
             return []
         return [
-            f"Fitted with priors: {list_labels(labels)}. Their nll is not at its minimum, which "
+            f"Fitted with priors: {', '.join(labels)}. Their nll is not at its minimum, which "
             f"counts against them in {criterion.upper()}. Give every parameter of every model "
             "a prior to compare by log evidence, or give none."
         ]
@@ -69,7 +60,7 @@ class Lineup:
 
     def _values(self, label: str, name: str) -> np.ndarray:
         fit = self.fits[label]
-        people = fit.provenance.participants
+        people = fit.provenance.participants.reindex(fit.table.index)
         return (people if name in people else fit.table)[name].to_numpy()[self.positions[label]]
 
     def _positions(self, label: str) -> Ints:
@@ -105,23 +96,6 @@ class Lineup:
                 f"participants {list_labels(who)}. Fit every model to the same data, or pass "
                 "strict=False if that difference is the hypothesis."
             )
-
-
-def require_maximum_likelihood(fit: Fit, test: str) -> None:
-    if "log_posterior" in fit.table:
-        raise ModelError(
-            f"{test} needs maximum-likelihood fits, but {fit.name} was fitted with priors. Fit it "
-            "without them, or compare log evidence with cogfit.compare."
-        )
-
-
-def left_out_note(subjects: pd.Index, lacking: str = "no fit") -> list[str]:
-    if not len(subjects):
-        return []
-    return [
-        f"Left out of the group's results, with {lacking} under some model: {len(subjects)} "
-        f"participant{'s' * (len(subjects) != 1)} ({list_labels(subjects.tolist())})."
-    ]
 
 
 def _labels(fits: list[Fit]) -> list[str]:

@@ -11,7 +11,7 @@ from cogfit._fitting.objective import Objective
 from cogfit._fitting.solve import choose_optimizer, solve
 from cogfit._fitting.space import Space
 from cogfit._inference.fit import Fit
-from cogfit._inference.refit import EXACT, ROUGH, hops, search
+from cogfit._inference.refit import EXACT, ROUGH, hops, lent, nearby, search
 from cogfit._interfaces.arrays import Floats, Ints
 from cogfit._interfaces.problems import SAME_VALUE, Solutions
 
@@ -59,16 +59,16 @@ class Nested:
 
     def descend(self, rows: Ints, null: Floats) -> Best:
         """A quick search of the null from these parameters, then of the full model from there."""
-        lower = self._search(self.null, rows, _nearby(self.null, self.null.space.to_search(null)))
-        return Best(self._search(self.full, rows, _nearby(self.full, self._widened(lower))), lower)
+        space = self.null.space
+        lower = self._search(self.null, rows, nearby(space, space.to_search(null)))
+        return Best(self._search(self.full, rows, self._widened(lower)), lower)
 
     def afresh(self, rows: Ints) -> Solutions:
         """The full model's optima by the search that real data get, others' optima included."""
         optimizer, space = choose_optimizer(None, None), self.full.space
         problems = self.full.problems(rows, self._seed)
-        optima = np.unique(space.to_search(self._estimates.dropna().to_numpy(dtype=float)), axis=0)
-        lent = np.unique(np.linspace(0, len(optima) - 1, LENDERS).round().astype(int))
-        return optimizer.revisit(problems, solve(optimizer, problems, space.box), optima[lent])
+        optima = lent(space.to_search(self._estimates.dropna().to_numpy(dtype=float)), LENDERS)
+        return optimizer.revisit(problems, solve(optimizer, problems, space.box), optima)
 
     def improve(self, rows: Ints, best: Best, exact: bool = False) -> Best:
         """Restart each model from the other's optimum, and the null far off, while that helps."""
@@ -77,10 +77,9 @@ class Nested:
         for _ in range(MOST_ROUNDS):
             before, who = (full.value, null.value), rows[active]
             across = self.null.space.to_search(self.full.space.to_natural(full.x[active]))
-            starts = [across[:, None], *_far(self.null, null.x[active])]
+            starts = np.hstack([across[:, None], hops(self.null.space, null.x[active])])
             null = null.merge(active, self._search(self.null, who, starts, tolerance))
-            across = self._widened(null.take(active))
-            starts = _nearby(self.full, across)
+            starts = self._widened(null.take(active))
             full = full.merge(active, self._search(self.full, who, starts, tolerance))
             gain = np.fmax(before[0] - full.value, before[1] - null.value)
             if not (active := np.flatnonzero(gain > 10 * SAME_VALUE)).size:
@@ -88,24 +87,16 @@ class Nested:
         return Best(full, null)
 
     def _widened(self, null: Solutions) -> Floats:
-        return self.full.space.to_search(self.null.space.to_natural(null.x))
+        """Starts for the full model at the null's optima."""
+        space = self.full.space
+        return nearby(space, space.to_search(self.null.space.to_natural(null.x)))
 
     def _search(
-        self, objective: Objective, rows: Ints, starts: list[Floats], tolerance: float = ROUGH
+        self, objective: Objective, rows: Ints, starts: Floats, tolerance: float = ROUGH
     ) -> Solutions:
         problems = objective.problems(rows, self._seed)
         if not problems.dimension:
             x = np.empty((len(rows), 0))
             return Solutions(x, problems.value(np.arange(len(x)), x), np.ones(len(x), dtype=bool))
         iterations = ITERATIONS if tolerance == ROUGH else None
-        return search(problems, np.hstack(starts), tolerance, iterations)
-
-
-def _nearby(objective: Objective, u: Floats) -> list[Floats]:
-    """The point itself and its nearest in the starting range, since a bound has no slope."""
-    space = objective.space
-    return [u[:, None], np.clip(u, space.start_lower, space.start_upper)[:, None]]
-
-
-def _far(objective: Objective, u: Floats) -> list[Floats]:
-    return [hops(objective.space, u)] if u.shape[1] else []
+        return search(problems, starts, tolerance, iterations)

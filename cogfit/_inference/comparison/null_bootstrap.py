@@ -1,6 +1,5 @@
 """The likelihood-ratio statistic's distribution under the null, by simulation."""
 
-import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,13 +8,12 @@ import numpy as np
 import pandas as pd
 
 from cogfit._data.dataset import Dataset
-from cogfit._engine.threads import core_count, finish_on_threads
 from cogfit._fitting.progress import Bar
 from cogfit._inference.comparison.nested import Best, Nested
 from cogfit._inference.fit import Fit
-from cogfit._inference.simulation.replicate import Replicates, replicates
-from cogfit._inference.simulation.stand_in_task import replays
+from cogfit._inference.simulation.replicate import Replicates, refitted, replicates
 from cogfit._interfaces.arrays import Floats, Ints
+from cogfit._interfaces.task import Task
 from cogfit._model.layout import Layout
 
 #: Everyone gets this many replicates. More follow until `ENOUGH` have reached the real statistic.
@@ -37,7 +35,7 @@ class NullBootstrap:
     null: Fit
     theta: Floats
     seed: int
-    task: Any
+    task: Task | None
     bar: Bar | None = None
 
     def draw(
@@ -88,7 +86,8 @@ class NullBootstrap:
             theta = nested.null.space.to_natural(best.null.x)
             ids = zip(self.full.data.subjects[subjects[batch.source]], batch.number, strict=True)
             parents = attrs.evolve(batch.data, subjects=pd.Index([f"{i}/{n}" for i, n in ids]))
-            children = replays(nested.null.space.layout, parents, theta, 1, self._seed(_CHILDREN))
+            layout = nested.null.space.layout
+            children = replicates(layout, parents, theta, 1, self._seed(_CHILDREN))
             return np.hstack([self._refit(each.data, theta[each.source], 0) for each in children])
 
         second = np.empty((len(subjects), min(first.shape[1], FIRST) // 3))
@@ -99,11 +98,10 @@ class NullBootstrap:
     def _fill(self, values: Floats, refit: Any, batches: Iterator[Replicates]) -> Floats:
         if self.bar:
             self.bar.begin("search", values.size)
-        while wave := list(itertools.islice(batches, 4 * core_count())):
-            for batch, found in finish_on_threads(refit, wave):
-                values[batch.source, batch.number] = found
-                if self.bar:
-                    self.bar.advance(len(found))
+        for batch, found in refitted(refit, batches):
+            values[batch.source, batch.number] = found
+            if self.bar:
+                self.bar.advance(len(found))
         return values
 
     def _seed(self, stream: int) -> int:
@@ -112,10 +110,7 @@ class NullBootstrap:
     def _batches(self, subjects: Ints, count: int, stream: int) -> Iterator[Replicates]:
         data, theta = self.full.data.take(subjects), self.theta[subjects]
         layout = Layout(self.null.model, data.options)
-        if self.task is None:
-            return replays(layout, data, theta, count, self._seed(stream))
-        params = pd.DataFrame(theta, data.subjects, layout.names)
-        return replicates(layout.model, data, params, count, self._seed(stream), self.task)
+        return replicates(layout, data, theta, count, self._seed(stream), self.task)
 
     def _refit(self, data: Dataset, theta: Floats, floor: Floats | float) -> Floats:
         nested = Nested(self.full, self.null, data)

@@ -6,10 +6,11 @@ import attrs
 import numpy as np
 from scipy import special
 
+from cogfit._fitting.diagnose import AT_CHANCE
 from cogfit._fitting.direction import listed
+from cogfit._fitting.status import general_notes, remarks
 from cogfit._inference.comparison.null_bootstrap import TIE
 from cogfit._inference.fit import Fit
-from cogfit._inference.remarks import remarks
 from cogfit._interfaces.arrays import Floats, Ints
 from cogfit._interfaces.errors import ModelError
 from cogfit._model.layout import Layout, Slot
@@ -61,9 +62,9 @@ class Hypothesis:
         if common := self._common_obstacle(full, null):
             return [common] * len(full.table)
         # At chance, the other parameters are all but without effect.
-        weak = null.table["status"].str.contains("no better than chance") & bool(null.estimated)
+        weak = [null.estimated and AT_CHANCE in general_notes(s) for s in null.table["status"]]
         found = zip(self._own_obstacles(null), self._own_obstacles(full), weak, strict=True)
-        return [a or b or "the null is no better than chance" * bool(c) for a, b, c in found]
+        return [a or b or f"the null is {AT_CHANCE}" * bool(c) for a, b, c in found]
 
     def _common_obstacle(self, full: Fit, null: Fit) -> str:
         unused = [[d.anchor for d in fit.directions if d.kind == "unused"] for fit in (full, null)]

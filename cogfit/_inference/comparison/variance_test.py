@@ -10,9 +10,9 @@ import numpy as np
 from scipy.linalg import block_diag
 from scipy.special import chdtrc
 
+from cogfit._fitting.status import remarks
 from cogfit._inference.fit import Fit
 from cogfit._inference.refit import Optima, optima_of
-from cogfit._inference.remarks import remarks
 from cogfit._interfaces.arrays import Floats
 from cogfit.stats import paired_test
 

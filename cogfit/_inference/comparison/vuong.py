@@ -4,12 +4,12 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from cogfit._inference.comparison.bms import counted
 from cogfit._inference.comparison.corrections import CORRECTIONS, LEVEL, adjust, correction_named
-from cogfit._inference.comparison.lineup import Lineup, left_out_note, require_maximum_likelihood
+from cogfit._inference.comparison.lineup import Lineup
 from cogfit._inference.comparison.variance_test import cumulants, sensitivities, variance_p
-from cogfit._inference.fit import Fit
+from cogfit._inference.fit import Fit, require_maximum_likelihood
 from cogfit._inference.trials import trial_arrays
+from cogfit._inference.wording import counted, left_out_note
 from cogfit._interfaces.arrays import Floats
 from cogfit._interfaces.display import Summarised, Summary
 from cogfit._interfaces.errors import DataError, ModelError, suggest

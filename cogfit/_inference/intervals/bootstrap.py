@@ -1,27 +1,26 @@
 """Percentile intervals from a parametric bootstrap."""
 
-from __future__ import annotations
-
-import itertools
 import math
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from cogfit._engine.threads import core_count, finish_on_threads
+from cogfit._data.dataset import Dataset
+from cogfit._data.limits import check_limit
 from cogfit._fitting.diagnose import diagnose
 from cogfit._fitting.solve import whole_number
+from cogfit._fitting.status import remarks
+from cogfit._inference.fit import Fit, require_maximum_likelihood
 from cogfit._inference.intervals.profile import profile_limits
-from cogfit._inference.refit import EXACT, Optima, hops, objective_of, search
-from cogfit._inference.remarks import remarks
-from cogfit._inference.simulation import replicate
+from cogfit._inference.refit import EXACT, Optima, ends_of, hops, nearby, objective_of, search
+from cogfit._inference.simulation.plan import as_task
+from cogfit._inference.simulation.replicate import refitted
+from cogfit._inference.simulation.replicate import replicates as replicates_of
 from cogfit._interfaces.arrays import Floats
-
-if TYPE_CHECKING:
-    from cogfit._inference.fit import Fit
+from cogfit._interfaces.task import Task
 
 REPLICATES, MAX_REPLICATES = 199, 100_000
+MAX_ESTIMATES = 100_000_000
 
 
 def bootstrap_limits(
@@ -33,20 +32,16 @@ def bootstrap_limits(
     seed: int | None = None,
 ) -> tuple[Floats, np.ndarray]:
     """Lower and upper limits by participant and parameter, and what there is to say of them."""
+    # Refits would pull towards the prior a second time, and spread too little.
+    require_maximum_likelihood(fit, "A bootstrap interval", "use profile intervals")
     fewest = math.ceil(2 / (1 - level) - 1e-9) - 1  # so that each tail holds one replicate
     count = max(REPLICATES, fewest) if replicates is None else replicates
     count = whole_number(f"replicates, at level {level:g},", count, fewest, MAX_REPLICATES)
     seed = fit.seed if seed is None else whole_number("seed", seed)
     tail = int((count + 1) * (1 - level) / 2 + 1e-9)
-    limits, parts = np.empty((2, *optima.u.shape)), []
-    batches = replicate.replicates(
-        optima.objective.space.layout.model, fit.data, fit.table, count, seed, task
-    )
-    for row, last, spans in _refits(fit, optima, batches):
-        parts.append(spans)
-        if last == count - 1:
-            lowest, highest = np.sort(np.concatenate(parts, axis=1), axis=1)
-            limits[:, row], parts = (lowest[tail - 1], highest[-tail]), []
+    task = None if task is None else as_task(task)
+    lowest, highest = np.sort(estimates(fit, optima, count, seed, task), axis=2)
+    limits = np.array([lowest[:, tail - 1], highest[:, -tail]])
     notes = np.full(optima.u.shape, "", dtype=object)
     # Replicates drawn at the end of a range pile up there, and say nothing of the way back.
     kinds, _ = remarks(fit.table["status"].iloc[optima.subjects], fit.estimated)
@@ -57,39 +52,33 @@ def bootstrap_limits(
     return limits, notes
 
 
-def _refits(
-    fit: Fit, optima: Optima, batches: Iterator[replicate.Replicates]
-) -> Iterator[tuple[int, int, Floats]]:
-    """Each batch's row of `optima`, last replicate and estimates. Few are held at a time."""
-
-    def work(batch: replicate.Replicates) -> tuple[int, int, Floats]:
-        row = int(np.searchsorted(optima.subjects, batch.source[0]))
-        return row, int(batch.number[-1]), _refit(fit, batch, optima.u[row])
-
-    while wave := list(itertools.islice(batches, 4 * core_count())):
-        done = (result for _, result in finish_on_threads(work, wave))
-        yield from sorted(done, key=lambda result: result[:2])
+def estimates(fit: Fit, optima: Optima, count: int, seed: int, task: Task | None) -> Floats:
+    """By participant, replicate and parameter: the lowest and highest value that it stands for."""
+    shape = 2, len(optima.u), count, optima.u.shape[1]
+    check_limit(math.prod(shape[1:]), MAX_ESTIMATES, "estimates to keep", "Lower replicates=.")
+    layout, data = optima.objective.space.layout, fit.data.take(optima.subjects)
+    spans, batches = np.empty(shape), replicates_of(layout, data, optima.theta, count, seed, task)
+    for batch, found in refitted(lambda b: _refit(fit, b.data, optima.u[b.source]), batches):
+        spans[:, batch.source, batch.number] = found
+    return spans
 
 
-def _refit(fit: Fit, batch: replicate.Replicates, u: Floats) -> Floats:
-    """The lowest and the highest value that each replicate's estimates stand for."""
-    objective = objective_of(fit, batch.data)
-    space, everyone = objective.space, np.arange(len(batch.source))
+def _refit(fit: Fit, data: Dataset, u: Floats) -> Floats:
+    objective = objective_of(fit, data)
+    space, everyone = objective.space, np.arange(len(u))
     problems = objective.problems(everyone, fit.seed)
-    starts = np.vstack([u, np.clip(u, space.start_lower, space.start_upper)])
     with np.errstate(all="ignore"):
-        best = search(problems, np.broadcast_to(starts, (len(everyone), *starts.shape)))
+        best = search(problems, nearby(space, u))
         best = search(problems, np.hstack([best.x[:, None], hops(space, best.x)]))
         best = search(problems, best.x[:, None], EXACT)
-    ends = np.array([axis.slot.bounds for axis in space.axes]).T[:, None]
+    ends = ends_of(space)[:, None]
     spans, fitted = np.repeat(ends, len(everyone), axis=1), np.isfinite(best.value)
     if fitted.any():
-        k = int(fit.table["k"].iloc[batch.source[0]])
         theta, _, status = diagnose(
-            objective, everyone[fitted], best.take(fitted), fit.unidentified, k
+            objective, everyone[fitted], best.take(fitted), fit.unidentified, len(space.names)
         )
         kinds, gone_to = remarks(status, space.names)
-        estimates = np.where(kinds == "running off", gone_to, theta[:, space.free])
+        values = np.where(kinds == "running off", gone_to, theta[:, space.free])
         # An estimate that could be anything, like a failed fit, counts against both limits.
-        spans[:, fitted] = np.where(kinds == "not determined", ends, estimates)
+        spans[:, fitted] = np.where(kinds == "not determined", ends, values)
     return spans

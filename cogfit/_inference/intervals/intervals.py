@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import numbers
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from cogfit._inference.arguments import check_level
 from cogfit._inference.intervals.bootstrap import bootstrap_limits
 from cogfit._inference.intervals.profile import profile_limits
 from cogfit._inference.intervals.wald import by_subject_and_parameter, curvature, wald_limits
-from cogfit._inference.refit import optima_of
+from cogfit._inference.refit import ends_of, optima_of
 from cogfit._interfaces.errors import ModelError, suggest
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def intervals(
             found, said = bootstrap_limits(fit, optima, level, **options)
         else:
             found, said = wald_limits(optima, local.covariance, level), np.array("", dtype=object)
-        ends = np.array([axis.slot.bounds for axis in optima.objective.space.axes]).T
+        ends = ends_of(optima.objective.space)
         for name, side, end in zip(("upper", "lower"), found[::-1], ends[::-1], strict=True):
             remark = np.where(np.isinf(end), f"; no {name} limit", f"; {name} limit is the bound")
             said = np.where(side == end, remark, "").astype(object) + said
@@ -54,8 +54,7 @@ def intervals(
 def _check(method: str, level: float, options: dict[str, Any]) -> None:
     if not isinstance(method, str) or method not in OPTIONS:
         raise ModelError(f"There is no interval method {method!r}. {suggest(method, OPTIONS)}")
-    if not (isinstance(level, numbers.Real) and 0 < float(level) < 1):
-        raise ModelError(f"level must lie between 0 and 1, as 0.95 does, not {level!r}.")
+    check_level(level)
     for name in options.keys() - OPTIONS[method]:
         raise ModelError(
             f"{method.capitalize()} intervals take no {name}=. "

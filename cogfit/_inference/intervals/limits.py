@@ -7,7 +7,7 @@ import numpy as np
 from cogfit._engine.threads import core_count, finish_on_threads
 from cogfit._fitting.objective import Objective
 from cogfit._inference.intervals.frontier import BETTER, Frontier
-from cogfit._inference.refit import EXACT, Optima, hops, search
+from cogfit._inference.refit import EXACT, Optima, hops, lent, search
 from cogfit._interfaces.arrays import Bools, Floats, Ints
 
 #: How many other participants' optima are tried as starts.
@@ -31,8 +31,7 @@ def limits(optima: Optima, margin: float, seed: int) -> Limits:
     count = len(optima.subjects)
     groups = max(-(-count // GROUP), min(core_count(), count // GROUP_FOR_THREADS))
     rows = np.array_split(np.arange(count), groups)
-    distinct = np.unique(optima.u, axis=0)  # sorted, so the participants' order does not matter
-    borrowed = distinct[np.unique(np.linspace(0, len(distinct) - 1, BORROWED).round().astype(int))]
+    borrowed = lent(optima.u, BORROWED)
 
     def work(group: int) -> Limits:
         own = rows[group]

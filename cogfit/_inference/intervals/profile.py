@@ -12,7 +12,16 @@ from scipy.special import chdtri
 from cogfit._fitting.space import Space
 from cogfit._inference.intervals.frontier import BETTER
 from cogfit._inference.intervals.limits import Limits, limits
-from cogfit._inference.refit import EXACT, Optima, holding, hops, optima_of, scattered, search
+from cogfit._inference.refit import (
+    EXACT,
+    Optima,
+    ends_of,
+    holding,
+    hops,
+    optima_of,
+    scattered,
+    search,
+)
 from cogfit._interfaces.arrays import Floats, Ints
 from cogfit._interfaces.errors import ModelError
 from cogfit._interfaces.problems import SAME_VALUE, Problems, Solutions
@@ -36,7 +45,7 @@ def profile_limits(fit: Fit, optima: Optima, level: float) -> tuple[Floats, np.n
     # An estimate on a bound lies a little beyond where the search coordinates end.
     estimates = np.where(gains[:, None] <= margin, estimates, np.nan)
     reached = np.array([np.fmin(reached[0], estimates), np.fmax(reached[1], estimates)])
-    ends = np.array([axis.slot.bounds for axis in space.axes]).T[:, None]
+    ends = ends_of(space)[:, None]
     ends = np.where(space.integer, [np.ceil(ends[0]), np.floor(ends[1])], ends)
     lost = found.lost.swapaxes(0, 1)
     notes = np.full(estimates.shape, "", dtype=object)

@@ -9,8 +9,8 @@ import pandas as pd
 from scipy.special import ndtri
 
 from cogfit._fitting.direction import listed
+from cogfit._fitting.status import remarks
 from cogfit._inference.refit import Optima, optima_of
-from cogfit._inference.remarks import remarks
 from cogfit._interfaces.arrays import Bools, Floats
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from cogfit._data.labels import as_list
+from cogfit._inference.arguments import by_label
 from cogfit._inference.fit import Fit
 from cogfit._inference.simulation.plan import as_task
 from cogfit._inference.simulation.recover import Recovery, assess, make_agents, refit
@@ -87,7 +87,8 @@ def recover_models(
     """
     if criterion not in CRITERIA:
         raise ModelError(f"There is no criterion {criterion!r}. {suggest(criterion, CRITERIA)}")
-    sources, task = _labelled(models), as_task(task)
+    sources = by_label(models, _source, lambda given: [each.name for each in given], MAX_MODELS)
+    task = as_task(task)
     params = {} if params is None else params
     if not isinstance(params, Mapping) or not params.keys() <= sources.keys():
         raise ModelError(f"With several models, params= takes a dict by {', '.join(sources)}.")
@@ -121,18 +122,8 @@ def recover_models(
     )
 
 
-def _labelled(models: Any) -> dict[str, Model | Fit]:
-    given = as_list(models.values() if isinstance(models, Mapping) else models)
-    if not 2 <= len(given) <= MAX_MODELS:
-        raise ModelError(f"Model recovery takes a list of 2 to {MAX_MODELS} models.")
-    sources = [each if isinstance(each, Fit) else as_model(each) for each in given]
-    labels = list(map(str, models)) if isinstance(models, Mapping) else [s.name for s in sources]
-    if len(set(labels)) < len(labels):
-        raise ModelError(
-            "Two of the models have the same name. Label them in a dict, as in "
-            "{'free': model_a, 'fixed': model_b}."
-        )
-    return dict(zip(labels, sources, strict=True))
+def _source(given: Any) -> Model | Fit:
+    return given if isinstance(given, Fit) else as_model(given)
 
 
 def _ranges_by_model(sources: Mapping[str, Model | Fit], ranges: Any) -> dict[str, dict[str, Any]]:

@@ -8,12 +8,14 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from cogfit._data.dataset import NO_CHOICE, Dataset
+from cogfit._data.dataset import Dataset
 from cogfit._data.labels import code_labels, list_labels, recode, sort_labels
 from cogfit._data.limits import check_limit
 from cogfit._engine.simulate import Plan, Played
 from cogfit._fitting.solve import whole_number
-from cogfit._inference.fit import Fit
+from cogfit._inference.arguments import check_level
+from cogfit._inference.fit import Fit, as_fit
+from cogfit._inference.simulation.counterparts import counterparts, option_labels
 from cogfit._inference.simulation.curves import Tally
 from cogfit._inference.simulation.plan import MAX_PAYOFFS, as_task, draw_plan
 from cogfit._inference.simulation.replay import repeated, replay_plan
@@ -91,21 +93,17 @@ def predictive_check(
         level: The share of them that a band holds.
         seed: It determines the schedules and the choices.
     """
-    if not isinstance(fit, Fit):
-        raise ModelError("predictive_check takes the result of cogfit.fit.")
+    fit = as_fit(fit)
     if task is not None and payoffs is not None:
         raise ModelError("Give task= to draw new payoffs or payoffs= to replay the real ones.")
-    if not (isinstance(level, float) and 0 < level < 1):
-        raise ModelError(f"level must lie between 0 and 1, as in 0.95, not {level!r}.")
+    check_level(level)
     repeats, seed = whole_number("repeats", repeats, 2, MAX_REPEATS), whole_number("seed", seed)
-    theta = Layout(fit.model, fit.data.options).theta(fit.table, fit.data.subjects)
+    of_data = Layout(fit.model, fit.data.options)
+    theta = of_data.theta(fit.table, fit.data.subjects)
     if not (fitted := np.flatnonzero(~np.isnan(theta).any(axis=1))).size:
         raise ModelError("No participant has estimates to simulate from. See fit.table's status.")
-    data, theta, task = (
-        fit.data.take(fitted),
-        theta[fitted],
-        None if task is None else as_task(task),
-    )
+    data, theta = fit.data.take(fitted), theta[fitted]
+    task = None if task is None else as_task(task)
     replay = replay_plan(data, payoffs) if task is None else None
     regret = np.empty(0) if replay is None else replay.regret(data.choice, replay.expected)
     group, groups = _groups(data, by)
@@ -121,8 +119,13 @@ def predictive_check(
             plan = repeated(replay, times)
         else:
             plan = draw_plan(task, data.subjects[np.tile(range(len(fitted)), times)], seed, first)
-        layout = layout_for(fit.model, plan, _option_labels(data, plan))
-        order = [Layout(fit.model, data.options).position(name) for name in layout.names]
+        layout = layout_for(fit.model, plan, option_labels(data, plan))
+        if plan.design.lengths.max() < data.lengths.max():
+            raise ModelError(
+                f"Participants have up to {data.lengths.max():,} trials, but {task} has only "
+                f"{plan.design.lengths.max():,}. Make the task as long as theirs."
+            )
+        order = [of_data.position(name) for name in layout.names]
         played = run(layout, plan, np.tile(theta[:, order], (times, 1)), seed, first)
         simulated = _simulated_groups(data, plan, played, by, group, groups)
         tally.add(plan.design, played, simulated, layout.options)
@@ -144,40 +147,6 @@ def predictive_check(
     )
 
 
-def _option_labels(data: Dataset, plan: Plan) -> tuple[Hashable, ...]:
-    """What the data call the plan's options, once the two are known to be the same experiment."""
-    design = plan.design
-
-    def outline(each: Dataset) -> str:
-        blocks = "blocks" if each.reset.sum() > len(each.subjects) else "no blocks"
-        return f"{len(each.options)} options, {blocks} and {'' if each.contexts else 'no '}contexts"
-
-    if outline(design) != outline(data):
-        raise ModelError(
-            f"The data have {outline(data)}, but {plan.task} has {outline(design)}. Give the task "
-            "that the participants did."
-        )
-    shown = data.outcomes is not None and (np.isfinite(data.outcomes).sum(axis=1) > 1).any()
-    if shown != (plan.shown is not None):
-        raise ModelError(
-            f"The data have {'full' if shown else 'no full'} feedback, unlike {plan.task}. Give "
-            f"the task full_feedback={bool(shown)}."
-        )
-    if design.lengths.max() < data.lengths.max():
-        raise ModelError(
-            f"Participants have up to {data.lengths.max():,} trials, but {plan.task} has only "
-            f"{design.lengths.max():,}. Make the task as long as theirs."
-        )
-    if set(design.options) == set(data.options):
-        return design.options
-    if design.options != tuple(range(1, len(design.options) + 1)):
-        raise ModelError(
-            f"The options are {list_labels(data.options)} in the data, but "
-            f"{list_labels(design.options)} in {plan.task}. Give the task the data's labels."
-        )
-    return data.options
-
-
 def _groups(data: Dataset, by: str | None) -> tuple[Ints, list[Hashable]]:
     """Each trial's position among the sorted values of a column, or -1 for an empty cell."""
     if by is None:
@@ -197,11 +166,7 @@ def _simulated_groups(
     data: Dataset, plan: Plan, played: Played, by: str | None, group: Ints, groups: list[Hashable]
 ) -> Ints:
     """Each simulated trial's group, or -1 where the participant has no choice to set beside it."""
-    design = plan.design
-    person = np.repeat(np.arange(len(design.subjects)) % len(data.subjects), design.lengths)
-    position = np.arange(len(person)) - np.repeat(design.offsets[:-1], design.lengths)
-    twin = data.offsets[person] + np.minimum(position, data.lengths[person] - 1)
-    answered = (position < data.lengths[person]) & (data.choice[twin] != NO_CHOICE)
+    twin, answered = counterparts(data, plan.design)
     own = np.repeat(np.maximum.reduceat(group, data.offsets[:-1]), data.lengths)
     if plan.task is None or (group == own)[group >= 0].all():
         return np.where(answered, group[twin], -1)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, overload
 
@@ -13,6 +12,7 @@ import pandas as pd
 from cogfit._data.dataset import Dataset
 from cogfit._fitting.loglik import loglik
 from cogfit._fitting.solve import whole_number
+from cogfit._fitting.status import remarks
 from cogfit._inference.fit import Fit, fit
 from cogfit._inference.simulation.plan import as_task, draw_plan
 from cogfit._inference.simulation.simulate import layout_for, numbered, simulate
@@ -142,9 +142,8 @@ def make_agents(
         given = rows_for_agents(table, layout, subjects, seed)
     ranges = {} if ranges is None else ranges
     truths = draw_truths(layout, sample.design, ranges, given, seed)
-    status = given["status"].astype(str) if "status" in given else pd.Series("", given.index)
     kept = [slot.name for slot in layout.slots if not {slot.name, slot.group} & ranges.keys()]
-    ran_off = pd.DataFrame({name: _ran_off(status, name) & (name in kept) for name in layout.names})
+    ran_off = _ran_off(given, layout.names) & np.isin(layout.names, kept)
     return Agents(model, task, simulate(model, task, truths, seed=seed), truths, ran_off, left_out)
 
 
@@ -198,8 +197,10 @@ def _correlations(rows: pd.DataFrame, columns: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(both.to_numpy()[:count, count:], rows.columns, columns.columns)
 
 
-def _ran_off(status: pd.Series, name: str) -> pd.Series:
-    return status.str.contains(rf"[:,] {re.escape(name)} to -?infinity")
+def _ran_off(table: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    """Which estimates have run off to infinity, if the table has a status to say so."""
+    status = table["status"].astype(str) if "status" in table else [""] * len(table)
+    return pd.DataFrame(np.isinf(remarks(status, names)[1]), table.index, list(names))
 
 
 def _running_off(
@@ -208,18 +209,16 @@ def _running_off(
     """Where the estimate, or a true value that is itself an estimate, stands for infinity."""
     layout = Layout(found.model.fix(found.pinned), found.data.options)
     widths = np.ptp(plausible_ends(layout, found.data), axis=0)
-    flags = pd.DataFrame(False, true.index, true.columns)
+    flags = _ran_off(found.table.loc[true.index], list(true.columns))
     for name in true.columns:
-        position, now = layout.position(name), _ran_off(found.table["status"].loc[true.index], name)
+        position = layout.position(name)
         source = agents.ran_off[name].loc[true.index] | np.isinf(true[name])
         low, high = true[name][~source].min(), true[name][~source].max()
-        reach, (lower, upper) = (
-            FAR * max(widths[position], high - low),
-            layout.slots[position].bounds,
-        )
+        reach = FAR * max(widths[position], high - low)
+        lower, upper = layout.slots[position].bounds
         below = np.isinf(lower) & (recovered[name] < low - reach)
         above = np.isinf(upper) & (recovered[name] > high + reach)
-        flags[name] = source | now | below | above
+        flags[name] |= source | below | above
     return flags
 
 

@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
+import attrs
 import numpy as np
 
 from cogfit._data.dataset import NO_CHOICE, Dataset
 from cogfit._data.labels import as_list, list_labels, option_label
 from cogfit._engine.simulate import Plan, of_choice
-from cogfit._interfaces.arrays import Floats
+from cogfit._interfaces.arrays import Bools, Floats
 from cogfit._interfaces.errors import DataError
 
 
@@ -36,12 +37,20 @@ def replay_plan(data: Dataset, columns: Any) -> Plan:
             f"{paid[trial]:g} for the chosen option, {data.options[data.choice[trial]]!r}. "
             "Check which column goes with which option, and that they are in the reward's units."
         )
-    shown = None
-    if data.outcomes is not None:
-        shown = ~np.isnan(data.outcomes)
-        # An outcome that was shown only because it was chosen is not shown to an agent.
-        shown &= shown.sum(axis=1, keepdims=True) > 1
-    return Plan(data, np.where(needed[:, None], payoffs, np.nan), payoffs, shown)
+    return attrs.evolve(replayed(data, payoffs), payoffs=np.where(needed[:, None], payoffs, np.nan))
+
+
+def replayed(data: Dataset, payoffs: Floats) -> Plan:
+    """The data's own trials, with these payoffs."""
+    return Plan(data, payoffs, payoffs, full_feedback(data))
+
+
+def full_feedback(data: Dataset) -> Bools | None:
+    """Which outcomes were shown, leaving out those shown only because they were chosen."""
+    if data.outcomes is None:
+        return None
+    shown = ~np.isnan(data.outcomes)
+    return shown & (shown.sum(axis=1, keepdims=True) > 1)
 
 
 def repeated(plan: Plan, times: int) -> Plan:

@@ -1,24 +1,35 @@
-"""Datasets that a fitted model could have produced, for parametric bootstraps."""
+"""Datasets that a fitted model could have produced, for parametric bootstraps.
+
+Every replicate learns from its own choices. Redrawing choices against the real history would be
+simpler, but a regressor that accumulates them, such as a choice trace, then lacks its feedback.
+"""
 
 import hashlib
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+import itertools
+from collections.abc import Callable, Hashable, Iterator
+from typing import NamedTuple, TypeVar
 
 import attrs
 import numpy as np
 import pandas as pd
 
 from cogfit._data.dataset import NO_CHOICE, Dataset
-from cogfit._inference.simulation.plan import as_task
-from cogfit._inference.simulation.simulate import simulate
-from cogfit._inference.trials import trial_arrays
+from cogfit._data.labels import list_labels
+from cogfit._engine.simulate import play
+from cogfit._engine.threads import core_count, finish_on_threads
+from cogfit._inference.simulation.counterparts import counterparts, option_labels
+from cogfit._inference.simulation.plan import draw_plan
+from cogfit._inference.simulation.replay import replayed
+from cogfit._inference.simulation.simulate import dataset_of, layout_for, numbered, run
+from cogfit._inference.simulation.stand_in_task import neighbours
 from cogfit._interfaces.arrays import Floats, Ints
 from cogfit._interfaces.errors import ModelError
+from cogfit._interfaces.task import Task
 from cogfit._model.layout import Layout
-from cogfit._model.model import Model
 
-#: A batch holds at most this many replicates of one participant and about this many trials.
+#: A batch holds at most this many replicates and about this many trials.
 BATCH_REPLICATES, BATCH_TRIALS = 256, 250_000
+R = TypeVar("R")
 
 
 class Replicates(NamedTuple):
@@ -30,64 +41,85 @@ class Replicates(NamedTuple):
 
 
 def replicates(
-    model: Model, data: Dataset, params: pd.DataFrame, count: int, seed: int, task: Any = None
+    layout: Layout, data: Dataset, theta: Floats, count: int, seed: int, task: Task | None = None
 ) -> Iterator[Replicates]:
-    """`count` replicates of each participant who has parameters, a batch at a time.
+    """`count` agents for each participant, in order and a batch at a time.
 
-    With a `task`, the model takes part in it afresh. Without one, nobody knows what the other
-    options would have paid, so each scored choice is redrawn from the model's probabilities while
-    the real history still does the teaching. A participant's replicates depend on the seed and
-    on their own ID, data and parameters alone.
+    They take part in `task` afresh, or without one sit through the participant's own trials.
+    A participant's replicates depend on the seed and on their own ID, data and `theta` alone.
     """
-    layout = Layout(model, data.options)
-    theta = layout.theta(params, data.subjects)
-    task = None if task is None else as_task(task)
-    for position in np.flatnonzero(~np.isnan(theta).any(axis=1)):
-        own, label = data.take(np.array([position])), str(data.subjects[position])
-        values = dict(zip(layout.names, theta[position], strict=True))
-        key = int.from_bytes(hashlib.sha256(label.encode()).digest()[:8])
-        rng = np.random.default_rng([seed, key])
-        log_p = trial_arrays(model, own, values)["log_p"] if task is None else None
-        size = int(np.clip(BATCH_TRIALS // len(own.choice), 1, BATCH_REPLICATES))
-        for first in range(0, count, size):
-            numbers = np.arange(first, min(first + size, count))
-            if log_p is None:
-                drawn = _simulated(model, own, values, task, len(numbers), rng)
-            else:
-                drawn = _redrawn(own, log_p, len(numbers), rng)
-            yield Replicates(drawn, np.full(len(numbers), position), numbers)
+    size = int(np.clip(BATCH_TRIALS // data.lengths.max(), 1, BATCH_REPLICATES))
+    if task is None:
+        for first in range(0, len(theta) * count, size):
+            batch = np.divmod(np.arange(first, min(first + size, len(theta) * count)), count)
+            yield Replicates(_in_their_place(layout, data, theta, *batch, seed), *batch)
+        return
+    for position, first in itertools.product(range(len(theta)), range(0, count, size)):
+        own, number = data.take(np.array([position])), np.arange(first, min(first + size, count))
+        own_seed = int(_generator(seed, own.subjects[0]).integers(2**63))
+        drawn = _in_task(layout, own, theta[position], task, number, own_seed)
+        yield Replicates(drawn, np.full(len(number), position), number)
 
 
-def _redrawn(own: Dataset, log_p: Floats, count: int, rng: np.random.Generator) -> Dataset:
-    cumulative = np.cumsum(np.exp(log_p), axis=1)
-    draws = rng.random((count, len(log_p))) * cumulative[:, -1]
-    target = sum(draws >= edge for edge in cumulative.T[:-1])
+def refitted(
+    refit: Callable[[Replicates], R], batches: Iterator[Replicates]
+) -> Iterator[tuple[Replicates, R]]:
+    """Each batch with its result, as they finish on all cores. Few are held at a time."""
+    while wave := list(itertools.islice(batches, 4 * core_count())):
+        yield from finish_on_threads(refit, wave)
+
+
+def _generator(seed: int, subject: Hashable, *number: int) -> np.random.Generator:
+    key = int.from_bytes(hashlib.sha256(str(subject).encode()).digest()[:8])
+    return np.random.default_rng([seed, key, *number])
+
+
+def _in_their_place(
+    layout: Layout, data: Dataset, theta: Floats, source: Ints, number: Ints, seed: int
+) -> Dataset:
+    payoffs, uniform = [], []
+    for position in np.unique(source):
+        pool, low, high = neighbours(data.take(np.array([position])))
+        for each in number[source == position]:
+            rng = _generator(seed, data.subjects[position], each)
+            payoffs.append(pool[rng.integers(low, high)])
+            uniform.append(rng.random(len(low)))
+    design = attrs.evolve(data.take(source), subjects=pd.RangeIndex(len(source)))
+    played = play(layout, replayed(design, np.vstack(payoffs)), theta[source], np.hstack(uniform))
     return attrs.evolve(
-        own.take(np.zeros(count, dtype=int)),
-        subjects=pd.RangeIndex(count, name="subject"),
-        target=np.where(own.scored, target, NO_CHOICE).ravel(),
+        design,
+        choice=played.choice,
+        target=np.where(design.scored, played.choice, NO_CHOICE),
+        reward=np.where(np.isnan(design.reward), np.nan, played.reward),
+        outcomes=played.outcomes,
     )
 
 
-def _simulated(
-    model: Model,
-    own: Dataset,
-    values: dict[str, float],
-    task: Any,
-    count: int,
-    rng: np.random.Generator,
+def _in_task(
+    layout: Layout, own: Dataset, theta: Floats, task: Task, number: Ints, seed: int
 ) -> Dataset:
-    drawn = simulate(model, task, values, subjects=count, seed=int(rng.integers(2**63)))
-    if len(drawn.options) != len(own.options):
+    plan = draw_plan(task, numbered(len(number)), seed, int(number[0]))
+    lengths = plan.design.lengths
+    if (labels := option_labels(own, plan)) != own.options:
         raise ModelError(
-            f"The task {task.name} has {len(drawn.options)} options, but the data have "
-            f"{len(own.options)}. Give the task that the participants took."
+            f"The options of {task} come in the order {list_labels(labels)}, unlike the data's. "
+            "Read the data with options= in that order, or leave out task=."
         )
-    if drawn.lengths.min() > 1.25 * len(own.choice) or drawn.lengths.max() < 0.8 * len(own.choice):
+    if lengths.min() > 1.25 * len(own.choice) or lengths.max() < 0.8 * len(own.choice):
         raise ModelError(
-            f"The task {task.name} has {drawn.lengths[0]} trials, but participant "
+            f"The task {task.name} has {lengths[0]} trials, but participant "
             f"{own.subjects.tolist()[0]!r} had {len(own.choice)}, so its replicates would be more "
             "or less certain than the data. Set the task's length, or leave out task=."
         )
-    # The original's scale keeps the replicates' searches starting where the fit's did.
-    return attrs.evolve(drawn, reward_centre=own.reward_centre, reward_scale=own.reward_scale)
+    layout = layout_for(layout.model, plan, labels)
+    played = run(layout, plan, np.tile(theta, (len(number), 1)), seed, int(number[0]))
+    drawn, (_, answered) = dataset_of(plan, played), counterparts(own, plan.design)
+    return attrs.evolve(
+        drawn,
+        options=labels,
+        # Scoring trials that the participant missed would make replicates surer than the data.
+        target=np.where(answered, drawn.target, NO_CHOICE),
+        # The original's scale keeps the replicates' searches starting where the fit's did.
+        reward_centre=own.reward_centre,
+        reward_scale=own.reward_scale,
+    )

@@ -64,13 +64,13 @@ def _load_fit(content: dict[str, Any], data: Any, given: Model | str | None) -> 
     return fit
 
 
-#: By a document's kind, what makes a result of its content and the `data` and `model` of `load`.
 def _load_group(content: dict[str, Any], data: Any, given: Model | str | None) -> Any:
     from cogfit._inference.group.storage import load_group  # which builds on this module
 
     return load_group(content, data, given)
 
 
+#: By a document's kind, what makes a result of its content and the `data` and `model` of `load`.
 LOADERS: dict[str, Callable[[dict[str, Any], Any, Model | str | None], Any]] = {
     "fit": _load_fit,
     "group": _load_group,

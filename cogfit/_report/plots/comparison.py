@@ -3,8 +3,9 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from cogfit._inference.comparison.bms import Selection, probability
+from cogfit._inference.comparison.bms import Selection
 from cogfit._inference.comparison.compare import NAMES, Comparison
+from cogfit._inference.wording import probability
 from cogfit._report.plots import canvas
 from cogfit._report.plots.canvas import BLUE, GREY, INK, Panels
 from cogfit._report.plots.window import Window

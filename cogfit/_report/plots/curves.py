@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from cogfit._inference.comparison.bms import counted
+from cogfit._inference.wording import counted
 from cogfit._report.plots import canvas
 
 

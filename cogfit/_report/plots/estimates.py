@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from cogfit._fitting.status import remarks
 from cogfit._inference.fit import Fit
-from cogfit._inference.remarks import remarks
 from cogfit._interfaces.arrays import Floats
 from cogfit._report.plots import canvas
 from cogfit._report.plots.canvas import BLUE, GREY, INK, ORANGE, RED, Panels, PlotError

@@ -7,9 +7,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from cogfit._fitting.solve import MAX_STARTS, whole_number
-from cogfit._inference.comparison.bms import counted
 from cogfit._inference.fit import Fit
 from cogfit._inference.refit import objective_of
+from cogfit._inference.wording import counted
 from cogfit._interfaces.optimizer import LocalOptimizer, Optimizer
 from cogfit._interfaces.problems import SAME_VALUE
 from cogfit._registry.names import resolve

@@ -6,7 +6,9 @@ from scipy import stats
 
 import cogfit
 from cogfit._inference.simulation import replicate
+from cogfit._inference.simulation.plan import as_task
 from cogfit._inference.trials import trial_arrays
+from cogfit._model.layout import Layout
 from tests.inference.intervals.test_intervals import Coin, tosses
 
 TASK = "gaussian_bandit(means=(0, 0.5), trials=20, blocks=20, prior_var=1)"
@@ -33,17 +35,22 @@ def test_an_estimate_on_a_bound_gets_the_profiles_limits():
     assert "limits from the profile" in row.note
 
 
-def test_redrawn_choices_follow_the_model_while_the_real_history_teaches(fit):
-    own = fit.data.select([13])
-    batches = list(replicate.replicates(fit.model, own, fit.table, 2000, seed=1))
-    assert np.concatenate([batch.number for batch in batches]).tolist() == list(range(2000))
-    targets = np.vstack([batch.data.target.reshape(-1, 200) for batch in batches])
-    assert (targets[:, ~own.scored] == -1).all()
-    assert (~own.scored).sum() == 2
-    assert (batches[0].data.choice.reshape(-1, 200) == own.choice).all()
-    shares = (targets[:, own.scored, None] == np.arange(4)).mean(axis=0)
-    expected = np.exp(trial_arrays(fit.model, own, fit.table)["log_p"][own.scored])
-    np.testing.assert_allclose(shares, expected, atol=4.5 * 0.5 / np.sqrt(2000))
+@pytest.mark.parametrize("task", [None, as_task("restless_bandit")])
+def test_replicates_follow_the_model_and_learn_from_their_own_choices(fit, task):
+    own, layout = fit.data.select([13]), Layout(fit.model, fit.data.options)
+    theta = layout.theta(fit.table, own.subjects)
+    batches = list(replicate.replicates(layout, own, theta, 300, 1, task))
+    assert np.concatenate([batch.number for batch in batches]).tolist() == list(range(300))
+    drawn = batches[0].data
+    assert (drawn.target == drawn.choice)[drawn.scored].all()
+    assert not drawn.scored.reshape(-1, 200)[:, own.choice == -1].any()
+    p = np.exp(
+        trial_arrays(fit.model, drawn, dict(zip(layout.names, theta[0], strict=True)))["log_p"][
+            drawn.scored
+        ]
+    )
+    surplus = (drawn.target[drawn.scored, None] == np.arange(4)) - p
+    assert (np.abs(surplus.sum(axis=0)) < 4 * np.sqrt((p * (1 - p)).sum(axis=0))).all()
 
 
 def test_only_the_seed_changes_the_result(fit, monkeypatch):
@@ -72,3 +79,25 @@ def test_with_plenty_of_data_it_agrees_with_the_profile(options):
 def test_a_task_unlike_the_data_is_refused(fit, task, message):
     with pytest.raises(cogfit.ModelError, match=message):
         fit.intervals("bootstrap", task=task)
+
+
+def test_a_task_without_the_datas_blocks_is_refused():
+    params = {"learning_rate": 0.3, "prior_mean": 0, "inverse_temperature": 2}
+    fit = cogfit.fit("delta+softmax", cogfit.simulate("delta+softmax", TASK, params))
+    with pytest.raises(cogfit.ModelError, match="has no blocks, but the data have blocks"):
+        fit.intervals("bootstrap", task="gaussian_bandit(means=(0, 0.5), trials=400)")
+
+
+@pytest.mark.parametrize("task", [None, "reversal(trials=100)"])
+def test_missed_trials_add_no_certainty(task):
+    choices = pd.DataFrame({"subject": 1, "choice": [0, 1, None, None] * 25, "reward": 1.0})
+    data = cogfit.read(choices.assign(reward=choices["reward"].where(choices["choice"].notna())))
+    fit = cogfit.fit(cogfit.Model("chance", Coin), data)
+    row = fit.intervals("bootstrap", replicates=1999, task=task).iloc[0]
+    expected = stats.binom.ppf([0.025, 0.975], 50, 0.5) / 50
+    np.testing.assert_allclose([row.lower, row.upper], expected, atol=0.0201)
+
+
+def test_a_fit_with_priors_is_refused():
+    with pytest.raises(cogfit.ModelError, match="use profile intervals"):
+        tosses(Coin, 30, priors={"heads": "beta(8, 8)"}).intervals("bootstrap")

@@ -10,6 +10,14 @@ import cogfit
 
 DELTA = "delta+softmax"
 PARAMS = {"learning_rate": 0.4, "prior_mean": 0.5, "inverse_temperature": 3.0}
+NEGATIVE = {"learning_rate": 0.4, "prior_mean": -1}
+
+
+class Root(cogfit.ChoiceRule):
+    """Undefined where a mean is negative."""
+
+    def scores(self, p, state, belief, trial):
+        return belief.means**0.5
 
 
 class Everything(cogfit.Task):
@@ -183,7 +191,7 @@ def test_rewards_that_the_learner_does_not_take_are_refused():
         ({"params": PARAMS | {"learning_rate": 2}}, "within"),
         ({"params": PARAMS | {"prior_mean": [0, np.nan]}}, "Participant 2 has nan for prior_mean"),
         ({"params": pd.DataFrame([PARAMS]), "subjects": 3}, "for 1 participants"),
-        ({"params": PARAMS | {"prior_mean": 1e308}}, "add up to nan on trial 1"),
+        ({"model": cogfit.Model("delta", Root), "params": NEGATIVE}, "add up to nan on trial 1"),
         ({"subjects": 0}, "subjects must be"),
         ({"subjects": ["a", "a"]}, "its own ID"),
         ({"subjects": 900_000}, "the limit is"),

@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 
 import cogfit
-from cogfit._inference.simulation.stand_in_task import neighbours, replays
+from cogfit._inference.simulation.replicate import replicates
+from cogfit._inference.simulation.stand_in_task import neighbours
 from cogfit._model.layout import Layout
 from tests.inference.comparison.agents import delta
 
@@ -35,7 +36,7 @@ def test_replicates_keep_missed_and_forced_trials():
     data = experiment()
     layout = Layout(delta(), data.options)
     theta = layout.theta({"learning_rate": 0.5, "inverse_temperature": 0}, data.subjects)
-    (batch,) = replays(layout, data, theta, 50, seed=0)
+    (batch,) = replicates(layout, data, theta, 50, seed=0)
     choice, target, reward = (
         getattr(batch.data, n).reshape(50, 13) for n in ("choice", "target", "reward")
     )
