@@ -1,6 +1,6 @@
 """What intervals cost beside their fit, whether they are too narrow, and how often they cover.
 
-python -m tests.benchmarks.intervals [cost] [search] [coverage] [bootstrap] [task]
+python -m tests.benchmarks.intervals [cost] [search] [coverage] [bootstrap] [short] [task]
 """
 
 import sys
@@ -57,18 +57,17 @@ def search():
     print(f"{len(errors)} finite limits: a refit shows {narrow} to be too narrow by over 0.01 nll")
 
 
-def fitted(model, count, ranges=RANGES):
+def fitted(model, count, ranges=RANGES, task=TASK):
     rng = np.random.default_rng(0)
     truth = pd.DataFrame({name: rng.uniform(*ends, count) for name, ends in ranges.items()})
-    print(f"{model}: {count} agents, se {np.sqrt(0.95 * 0.05 / count):.1%} for each parameter")
-    return truth, cogfit.fit(model, cogfit.simulate(model, TASK, truth, seed=0))
+    return truth, cogfit.fit(model, cogfit.simulate(model, task, truth, seed=0))
 
 
 def covered(truth, fit, method, **options):
     table = fit.intervals(method, **options)
     inside = truth.stack().reindex(table.index).between(table["lower"], table["upper"])
     each = ", ".join(f"{n} {s:.1%}" for n, s in inside.groupby("parameter").mean().items())
-    print(f"  {method}{', in the task' * ('task' in options)}: {inside.mean():.1%} ({each})")
+    print(f"{fit.name}, {len(truth)} agents, {method} {options}: {inside.mean():.1%} ({each})")
 
 
 def coverage():
@@ -85,11 +84,20 @@ def bootstrap():
         covered(*agents, "bootstrap", replicates=39)
 
 
+def short():
+    """The default replicates, on data short enough for the estimates to be biased."""
+    model = cogfit.Model("delta+softmax", fixed={"prior_mean": 0})
+    ranges = {name: ends for name, ends in RANGES.items() if name not in model.fixed}
+    agents = fitted(model, 500, ranges, TASK.replace("blocks=20", "blocks=5"))
+    covered(*agents, "profile")
+    covered(*agents, "bootstrap")
+
+
 def task():
     covered(*fitted("delta+softmax", 400), "bootstrap", replicates=39, task=TASK)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (cost, search, coverage, bootstrap, task)}
+    parts = {part.__name__: part for part in (cost, search, coverage, bootstrap, short, task)}
     for name in sys.argv[1:] or parts:
         parts[name]()

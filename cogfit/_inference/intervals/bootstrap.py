@@ -1,9 +1,10 @@
-"""Percentile intervals from a parametric bootstrap."""
+"""Bias-corrected percentile intervals from a parametric bootstrap."""
 
 import math
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from cogfit._data.dataset import Dataset
 from cogfit._data.limits import check_limit
@@ -21,6 +22,8 @@ from cogfit._interfaces.task import Task
 
 REPLICATES, MAX_REPLICATES = 199, 100_000
 MAX_ESTIMATES = 100_000_000
+#: With fewer replicates in a tail, correcting for bias adds more noise than it removes.
+TO_CORRECT = 5
 
 
 def bootstrap_limits(
@@ -38,10 +41,9 @@ def bootstrap_limits(
     count = max(REPLICATES, fewest) if replicates is None else replicates
     count = whole_number(f"replicates, at level {level:g},", count, fewest, MAX_REPLICATES)
     seed = fit.seed if seed is None else whole_number("seed", seed)
-    tail = int((count + 1) * (1 - level) / 2 + 1e-9)
     task = None if task is None else as_task(task)
-    lowest, highest = np.sort(estimates(fit, optima, count, seed, task), axis=2)
-    limits = np.array([lowest[:, tail - 1], highest[:, -tail]])
+    spans = estimates(fit, optima, count, seed, task)
+    limits = percentiles(spans, optima.theta[:, optima.objective.space.free], level)
     notes = np.full(optima.u.shape, "", dtype=object)
     # Replicates drawn at the end of a range pile up there, and say nothing of the way back.
     kinds, _ = remarks(fit.table["status"].iloc[optima.subjects], fit.estimated)
@@ -50,6 +52,22 @@ def bootstrap_limits(
         limits[:, irregular] = from_profile[:, irregular]
         notes[irregular] = "; limits from the profile" + said[irregular]
     return limits, notes
+
+
+def percentiles(spans: Floats, estimate: Floats, level: float) -> Floats:
+    """Lower and upper limits from `estimates`, with Efron's (1981) correction for bias.
+
+    Without it, an estimate's bias enters its limits twice.
+    """
+    count, centre = spans.shape[2], estimate[:, None]
+    tail = np.full((2, *centre.shape), int((count + 1) * (1 - level) / 2 + 1e-9))
+    if tail.max() >= TO_CORRECT:
+        below = np.where(np.isclose(spans, centre, rtol=1e-4, atol=0), 0.5, spans < centre)
+        bias = ndtri((below.mean(axis=0).sum(axis=1, keepdims=True) + 0.5) / (count + 1))
+        shares = ndtr(ndtri(tail / (count + 1)) + 2 * np.array([bias, -bias]))
+        tail = np.clip(np.rint((count + 1) * shares), 1, count).astype(int)
+    ranks = np.array([tail[0] - 1, count - tail[1]])
+    return np.take_along_axis(np.sort(spans, axis=2), ranks, axis=2)[:, :, 0]
 
 
 def estimates(fit: Fit, optima: Optima, count: int, seed: int, task: Task | None) -> Floats:

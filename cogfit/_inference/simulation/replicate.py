@@ -23,12 +23,14 @@ from cogfit._inference.simulation.replay import replayed
 from cogfit._inference.simulation.simulate import dataset_of, layout_for, numbered, run
 from cogfit._inference.simulation.stand_in_task import neighbours
 from cogfit._interfaces.arrays import Floats, Ints
-from cogfit._interfaces.errors import ModelError
+from cogfit._interfaces.errors import CogfitError, ModelError
 from cogfit._interfaces.task import Task
 from cogfit._model.layout import Layout
 
 #: A batch holds at most this many replicates and about this many trials.
 BATCH_REPLICATES, BATCH_TRIALS = 256, 250_000
+#: Rewards whose spreads differ by this factor are taken to be in different units.
+OTHER_UNITS = 8
 R = TypeVar("R")
 
 
@@ -86,13 +88,23 @@ def _in_their_place(
             uniform.append(rng.random(len(low)))
     design = attrs.evolve(data.take(source), subjects=pd.RangeIndex(len(source)))
     played = play(layout, replayed(design, np.vstack(payoffs)), theta[source], np.hstack(uniform))
-    return attrs.evolve(
+    drawn = attrs.evolve(
         design,
         choice=played.choice,
         target=np.where(design.scored, played.choice, NO_CHOICE),
         reward=np.where(np.isnan(design.reward), np.nan, played.reward),
         outcomes=played.outcomes,
     )
+    try:
+        for part in layout.model.parts:
+            part.check_data(drawn)
+    except CogfitError:
+        # The plugin's own advice would be about the real data, which it has accepted.
+        raise ModelError(
+            f"{part.name} cannot be simulated on the participants' own trials, since other "
+            "choices would have led to other trials. Give the task they did, as task=."
+        ) from None
+    return drawn
 
 
 def _in_task(
@@ -110,6 +122,11 @@ def _in_task(
             f"The task {task.name} has {lengths[0]} trials, but participant "
             f"{own.subjects.tolist()[0]!r} had {len(own.choice)}, so its replicates would be more "
             "or less certain than the data. Set the task's length, or leave out task=."
+        )
+    if not 1 / OTHER_UNITS < plan.design.reward_scale / own.reward_scale < OTHER_UNITS:
+        raise ModelError(
+            f"Rewards spread by {plan.design.reward_scale:.3g} in {task.name}, but by "
+            f"{own.reward_scale:.3g} in the data. Give the task the data's units of reward."
         )
     layout = layout_for(layout.model, plan, labels)
     played = run(layout, plan, np.tile(theta, (len(number), 1)), seed, int(number[0]))

@@ -120,3 +120,12 @@ def test_bad_arguments(fits):
             cogfit.compare(given)
     with pytest.raises(ModelError, match="no criterion"):
         cogfit.compare(fits, criterion="log_evidence")
+
+
+def test_a_long_label_is_whole_in_the_caveat_on_priors():
+    label = "a model whose label runs to well over forty characters"
+    params = {"learning_rate": 0.4, "prior_mean": 0.5, "inverse_temperature": 3}
+    data = cogfit.simulate("delta+softmax", "reversal", params)
+    model = cogfit.Model("delta+softmax", priors={"learning_rate": "beta(2, 2)"})
+    fits = {label: cogfit.fit(model, data), "plain": cogfit.fit("delta+softmax", data)}
+    assert f"Fitted with priors: {label}." in cogfit.compare(fits).caveats[0]

@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 import cogfit
+from cogfit._inference.intervals.bootstrap import percentiles
 from cogfit._inference.simulation import replicate
 from cogfit._inference.simulation.plan import as_task
 from cogfit._inference.trials import trial_arrays
@@ -74,7 +75,11 @@ def test_with_plenty_of_data_it_agrees_with_the_profile(options):
 
 @pytest.mark.parametrize(
     ("task", "message"),
-    [(TASK, "has 2 options, but the data have 4"), ("restless_bandit(trials=900)", "900 trials")],
+    [
+        (TASK, "has 2 options, but the data have 4"),
+        ("restless_bandit(trials=900)", "900 trials"),
+        ("bernoulli_bandit([0.2, 0.4, 0.6, 0.8], trials=200)", "units of reward"),
+    ],
 )
 def test_a_task_unlike_the_data_is_refused(fit, task, message):
     with pytest.raises(cogfit.ModelError, match=message):
@@ -101,3 +106,22 @@ def test_missed_trials_add_no_certainty(task):
 def test_a_fit_with_priors_is_refused():
     with pytest.raises(cogfit.ModelError, match="use profile intervals"):
         tosses(Coin, 30, priors={"heads": "beta(8, 8)"}).intervals("bootstrap")
+
+
+def test_limits_are_corrected_for_bias():
+    """An estimator that runs 0.3 too high, with an error of 1, came to 5."""
+    drawn = stats.norm.ppf(np.arange(1, 10_000) / 10_000, 5.3)
+    spans = np.broadcast_to(drawn[:, None], (2, 1, len(drawn), 1))
+    limits = percentiles(spans, np.array([[5.0]]), 0.95)
+    np.testing.assert_allclose(limits.ravel(), [4.7 - 1.96, 4.7 + 1.96], atol=0.01)
+
+
+def test_states_that_follow_from_choices_call_for_the_task():
+    fixed = {"eligibility": 0.6, "learning_rate": 0.5, "stickiness": 5, "model_free_weight": 1}
+    model = cogfit.Model("two_step+unit_softmax", fixed=fixed | {"stage2_inverse_temperature": 4})
+    data = cogfit.simulate(model, "two_step", {"model_based_weight": 1}, subjects=4)
+    fit = cogfit.fit(model, data)
+    with pytest.raises(cogfit.ModelError, match="Give the task they did"):
+        fit.intervals("bootstrap")
+    table = fit.intervals("bootstrap", replicates=39, task="two_step")
+    assert (table["lower"] < table["upper"]).all()
