@@ -22,9 +22,10 @@ from cogfit._interfaces.arrays import Array, Floats, Ints
 from cogfit._interfaces.problems import Derivatives
 from cogfit._model.model import Model
 
-# (lanes in a tile, tiles in a call). One size serves all of a model's jobs, so that a lane's
-# arithmetic is the same to the last bit whatever it is batched with.
+# (lanes in a tile, tiles in a call). The size follows from the model and the dataset alone, so a
+# lane's arithmetic is the same to the last bit whatever it is batched with.
 CPU_TILES = (32, 32)
+ONE_PARTICIPANT_TILES = (8, 16)
 COSTLY_RULE_TILES = (64, 16)
 ACCELERATOR_TILES = (16384, 1)
 #: The most trial steps that one call runs in a tile-sized loop, so that Ctrl-C is heard soon.
@@ -38,7 +39,8 @@ class CompiledLikelihood(Likelihood):
         self._rows, design = rows_of(model, data)
         self._step = Step(self.layout, design)
         self._traced = traced_scoring(self._step, self._rows)
-        on_a_cpu = COSTLY_RULE_TILES if self._step.rule.one_at_a_time else CPU_TILES
+        on_a_cpu = CPU_TILES if len(data.subjects) > 1 else ONE_PARTICIPANT_TILES
+        on_a_cpu = COSTLY_RULE_TILES if self._step.rule.one_at_a_time else on_a_cpu
         self._tile, self._tiles = on_a_cpu if on_cpu() else ACCELERATOR_TILES
         self._spans = np.stack([data.offsets[:-1], data.lengths]).astype(np.int32)
         self._ragged = data.lengths.min() < data.lengths.max()

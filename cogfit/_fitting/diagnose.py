@@ -36,19 +36,25 @@ def diagnose(
     """Judge finite solutions, and move those that belong on a bound exactly onto it."""
     space, u = objective.space, found.x
     theta = space.to_natural(u)
+    unbounded = np.isinf([axis.slot.bounds for axis in space.axes]).reshape(-1, 2).T
     if not space.names:
         low = high = loose = np.zeros(u.shape, dtype=bool)
         value = found.value
     else:
-        low, high = _open_sides(objective, subjects, found)
-        loose = _on_ridge(objective, subjects, u, held=low | high | space.integer)
+        low, high = _open_sides(objective, subjects, found, unbounded)
+        # A parameter at the end of its reach is not held there, or its partners would look firm.
+        bounded = (low & ~unbounded[0]) | (high & ~unbounded[1])
+        loose = _on_ridge(objective, subjects, u, held=bounded | space.integer) & ~(low | high)
         theta, value = _onto_bounds(
             objective, subjects, theta, found.value, low & ~high, high & ~low
         )
     width = space.start_upper - space.start_lower
     sinks = (low & ~high) | (loose & (u < space.start_lower - FAR * width))
     rises = (high & ~low) | (loose & (u > space.start_upper + FAR * width))
-    undetermined = ((low & high) | loose) & ~sinks & ~rises
+    # An estimate that could go to infinity but is itself ordinary must not be read as extreme.
+    sinks &= ~unbounded[0] | (u < space.start_lower)
+    rises &= ~unbounded[1] | (u > space.start_upper)
+    undetermined = (low | high | loose) & ~sinks & ~rises
     # A likelihood-ratio test against uniform choice, at the 5% level.
     needed = chdtri(k, 0.05) / 2 if k else AS_GOOD
     at_chance = (
@@ -83,11 +89,12 @@ def end_text(end: float) -> str:
     return f"{end:g}".replace("inf", "infinity")
 
 
-def _open_sides(objective: Objective, subjects: Ints, found: Solutions) -> tuple[Bools, Bools]:
+def _open_sides(
+    objective: Objective, subjects: Ints, found: Solutions, unbounded: Bools
+) -> tuple[Bools, Bools]:
     """Whether each parameter can go alone to its lower, and to its upper, limit at no cost."""
     space, (count, dimension) = objective.space, found.x.shape
     # Infinity is probed from a distance at which rounding does not yet swamp the comparison.
-    unbounded = np.isinf([axis.slot.bounds for axis in space.axes]).T
     down, up = np.where(unbounded, PROBE * (space.start_upper - space.start_lower), np.inf)
     ends = np.maximum(space.lower, found.x - down), np.minimum(space.upper, found.x + up)
     probes = np.where(np.eye(dimension, dtype=bool), np.stack(ends)[:, :, None], found.x[:, None])

@@ -139,3 +139,12 @@ def test_a_surface_holds_the_likelihood_at_each_point(speekenbrink):
         assert row.nll == -cogfit.loglik(KALMAN, data, params)[row.subject]
     curve = cogfit.surface(KALMAN, data, {"inverse_temperature": [0, 0.3]}, POINT)
     assert curve["nll"][:2].tolist() == pytest.approx([200 * np.log(4), 43.6252954])
+
+
+def test_an_estimate_that_runs_off_is_itself_extreme(shared):
+    data = cogfit.read(shared / "data" / "bahrami2020.csv", subject="id")
+    table = cogfit.fit("delta+softmax", data.select([*range(1, 60), 194, 295, 475])).table
+    rising = table["status"].str.contains("inverse_temperature to infinity")
+    beta = table["inverse_temperature"]
+    assert rising.any()
+    assert beta[rising].min() > beta[table["status"] == "converged"].quantile(0.9)

@@ -8,7 +8,8 @@ from cogfit_builtin.optimizers import _stepped
 from cogfit_builtin.optimizers.scoring import Scoring
 
 ROUGH, EXACT = Scoring(tolerance=1e-4), Scoring()
-ROUGH_ITERATIONS = 30
+#: Only the best search is finished. A few starts should not wait long for one straggler.
+ROUGH_ITERATIONS, HASTY_ITERATIONS = 30, 20
 #: Starts take turns at these multiples of the plausible range. Wide ones reach the usual optimum
 #: nearly as often, and are the only ones to reach modes such as "try everything once".
 SPREADS = np.array([1, 3, 5, 3, 2, 5])
@@ -73,8 +74,9 @@ class Auto(Optimizer):
     def _sample(self, problems: Problems) -> Solutions:
         size = max(problems.dimension, 3)
         rounds = [(self.starts, 1.0)] if self.starts else [(n * size, s) for n, s in ROUNDS]
+        iterations = HASTY_ITERATIONS if rounds[0][0] < 4 * size else ROUGH_ITERATIONS
         everyone, used = np.arange(len(problems)), rounds[0][0]
-        best = _search(problems, everyone, _starts(problems, everyone, 0, used))
+        best = _search(problems, everyone, _starts(problems, everyone, 0, used), iterations)
         for count, share in rounds[1:]:
             if (which := np.flatnonzero(best.hits <= share * best.starts)).size:
                 starts = _starts(problems, which, used, count)
@@ -117,12 +119,14 @@ def _flatten(problems: Problems, which: Ints, points: Floats) -> tuple[Ints, Flo
     return lanes, np.clip(x, problems.lower[lanes], problems.upper[lanes])
 
 
-def _search(problems: Problems, which: Ints, starts: Floats) -> Solutions:
+def _search(
+    problems: Problems, which: Ints, starts: Floats, iterations: int = ROUGH_ITERATIONS
+) -> Solutions:
     """The best of a rough search from each start, for each of the problems `which`."""
     lanes, x = _flatten(problems, which, starts)
     batches = [slice(i, i + LANES_AT_ONCE) for i in range(0, len(lanes), LANES_AT_ONCE)]
     return Solutions.join(
-        [ROUGH.descend(problems, lanes[b], x[b], ROUGH_ITERATIONS) for b in batches]
+        [ROUGH.descend(problems, lanes[b], x[b], iterations) for b in batches]
     ).best(lanes)
 
 

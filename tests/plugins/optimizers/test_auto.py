@@ -96,8 +96,9 @@ def test_a_number_of_starts_is_kept_to(speekenbrink):
 
 def test_effort_goes_where_starts_disagree(speekenbrink):
     table = cogfit.fit(KALMAN, speekenbrink).table
-    # Participant 42's best mode draws one start in ten; participant 2 has only one mode.
-    assert table.loc[42, "starts"] > 2 * table.loc[2, "starts"]
+    disputed = table["hits"] < table["starts"] / 2
+    assert 0 < disputed.sum() < 80
+    assert table["starts"][disputed].mean() > 1.5 * table["starts"][~disputed].mean()
 
 
 @attrs.frozen
