@@ -5,14 +5,14 @@ from numbers import Real
 from typing import Any, TypeVar
 
 from cogfit._data.labels import as_list
-from cogfit._interfaces.errors import ModelError
+from cogfit._interfaces.errors import ModelError, briefly
 
 T = TypeVar("T")
 
 
 def check_level(level: Any) -> None:
     if not (isinstance(level, Real) and 0 < float(level) < 1):
-        raise ModelError(f"level must lie between 0 and 1, as 0.95 does, not {level!r}.")
+        raise ModelError(f"level must lie between 0 and 1, as 0.95 does, not {briefly(level)}.")
 
 
 def by_label(

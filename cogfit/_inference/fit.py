@@ -1,22 +1,19 @@
 """The result of a fit, and the function that makes one."""
 
 import functools
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import attrs
 import pandas as pd
 
-from cogfit._data.dataset import Dataset
-from cogfit._data.read import read
+from cogfit._data.read import as_dataset
 from cogfit._engine.covariates import coded
 from cogfit._fitting.estimate import estimate
 from cogfit._fitting.execution import Execution
-from cogfit._fitting.redundancy import Direction
 from cogfit._fitting.solve import choose_optimizer, whole_number
 from cogfit._inference.fit_summary import summarise
-from cogfit._inference.storage.export import write_csv
+from cogfit._inference.fitted import Fitted
 from cogfit._inference.storage.provenance import (
     Missing,
     Provenance,
@@ -24,16 +21,15 @@ from cogfit._inference.storage.provenance import (
     present,
     provenance_of,
 )
-from cogfit._inference.trials import condition_table, trial_table
-from cogfit._interfaces.display import Summarised, Summary
-from cogfit._interfaces.errors import DataError, ModelError
+from cogfit._interfaces.display import Summary
+from cogfit._interfaces.errors import ModelError
 from cogfit._interfaces.files import FilePath
 from cogfit._interfaces.optimizer import Optimizer
 from cogfit._model.model import Model, as_model
 
 
 @attrs.frozen(eq=False, repr=False, kw_only=True)
-class Fit(Summarised):
+class Fit(Fitted):
     """A model's best parameters for each participant.
 
     Attributes:
@@ -47,45 +43,13 @@ class Fit(Summarised):
         unidentified: Redundant parameters that were left free. Their estimates are arbitrary.
     """
 
-    table: pd.DataFrame
-    name: str
-    _model: Model | Missing
-    _data: Dataset | Missing
     _optimizer: Optimizer | Missing
-    seed: int
     estimated: tuple[str, ...]
-    directions: tuple[Direction, ...]
-    pinned: Mapping[str, float]
     unidentified: tuple[str, ...]
-    _saved: Provenance | None = None
-
-    @property
-    def model(self) -> Model:
-        """The model. A loaded fit that lacks it raises an error that says how to supply it."""
-        return present(self._model)
-
-    @property
-    def data(self) -> Dataset:
-        """The data. A loaded fit has them only if they were given to `load`."""
-        data: Dataset = present(self._data)
-        if data.subjects.equals(self.table.index):
-            return data
-        # Analyses pair the two by position, and users sort or drop the table's rows in place.
-        if ((positions := data.subjects.get_indexer(self.table.index)) < 0).any():
-            raise DataError("fit.table must keep the participants' IDs as its index. Edit a copy.")
-        return data.take(positions)
 
     @property
     def optimizer(self) -> Optimizer:
         return present(self._optimizer)
-
-    @property
-    def has_model(self) -> bool:
-        return not isinstance(self._model, Missing)
-
-    @property
-    def has_data(self) -> bool:
-        return not isinstance(self._data, Missing)
 
     @functools.cached_property
     def provenance(self) -> Provenance:
@@ -97,21 +61,6 @@ class Fit(Summarised):
         from cogfit._inference.storage.load import save_fit
 
         return save_fit(self, path, overwrite)
-
-    def to_csv(self, path: FilePath, overwrite: bool = False) -> Path:
-        """Write `table`. Text that a spreadsheet would run as a formula gets an apostrophe."""
-        return write_csv(self.table, path, overwrite)
-
-    def trials(self) -> pd.DataFrame:
-        """The input rows, with each trial's probabilities, beliefs and regressors beside them."""
-        return trial_table(self.model, self.data, self.table)
-
-    def conditions(self) -> pd.DataFrame:
-        """By subject, parameter and condition: the value of each parameter that has a formula.
-
-        It is on the natural scale, with covariates at 0; NaN where someone lacks the condition.
-        """
-        return condition_table(self.model, self.data, self.table)
 
     def intervals(
         self, method: str = "profile", level: float = 0.95, **options: Any
@@ -143,6 +92,11 @@ class Fit(Summarised):
 
 
 def as_fit(given: Any) -> Fit:
+    if isinstance(given, Fitted) and not isinstance(given, Fit):
+        raise ModelError(
+            "This takes individual fits, from cogfit.fit, and not a group fit. Compare group fits "
+            "of the same data by their .ibic (lower is better), and take tests from .effects."
+        )
     if not isinstance(given, Fit):
         raise ModelError(
             f"Give results of cogfit.fit or cogfit.load, not a {type(given).__name__}."
@@ -185,7 +139,7 @@ def fit(
         checkpoint: A folder for finished participants, from which a killed run resumes.
         progress: Whether to show a progress bar. By default, in a terminal or a notebook.
     """
-    model, dataset = as_model(model), read(data)
+    model, dataset = as_model(model), as_dataset(data)
     model = coded(model, dataset)
     chosen, seed = choose_optimizer(optimizer, starts), whole_number("seed", seed)
     found = estimate(model, dataset, chosen, seed, pin, Execution(executor, checkpoint, progress))

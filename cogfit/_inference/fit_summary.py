@@ -8,6 +8,7 @@ import pandas as pd
 
 from cogfit._fitting.evidence import obstacle
 from cogfit._fitting.status import remarks, status_counts
+from cogfit._inference.fitted import variance_notes
 from cogfit._inference.wording import counted
 from cogfit._interfaces.display import Summary
 from cogfit._model.layout import Layout
@@ -30,6 +31,7 @@ def summarise(fit: Fit, ignores_feedback: bool) -> Summary:
             notes.append(f"{direction}, so {held}, at no cost in likelihood.")
         else:
             notes.append(f"NOT IDENTIFIED: {direction}. {direction.remedy}")
+    notes += variance_notes(fit)
     if ignores_feedback:
         notes.append(
             "The data show outcomes of options that were not chosen (full feedback), "

@@ -5,7 +5,7 @@ from typing import Any
 import attrs
 import pandas as pd
 
-from cogfit._data.read import read
+from cogfit._data.read import as_dataset
 from cogfit._engine.dispatch import likelihood_of
 from cogfit._fitting.redundancy import Direction, flat_directions
 from cogfit._fitting.space import Space
@@ -62,7 +62,7 @@ def identifiability(model: Model | str, data: Any) -> Identifiability:
         model: A `Model` or a name such as "kalman+softmax".
         data: A `Dataset`, or anything that `read` takes without further arguments.
     """
-    likelihood = likelihood_of(as_model(model), read(data))
+    likelihood = likelihood_of(as_model(model), as_dataset(data))
     if not likelihood.data.scored.any():
         raise DataError("The data have no scored trial. Check missing= and forced= in read().")
     space = Space(likelihood.layout, likelihood.data)

@@ -9,8 +9,8 @@ def probability(value: float) -> str:
     return "over 0.999" if value > 0.999 else f"{value:.3f}"
 
 
-def counted(people: int) -> str:
-    return f"{people:,} participant{'' if people == 1 else 's'}"
+def counted(number: int, noun: str = "participant") -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def left_out_note(subjects: pd.Index, lacking: str = "no fit") -> list[str]:

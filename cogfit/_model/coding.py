@@ -16,6 +16,8 @@ from cogfit._model.formula import Product, expand, factors_of, terms_of
 MAX_COLUMNS = 64
 #: A covariate may lie this many times its own range away from 0.
 FARTHEST_ORIGIN = 1.5
+#: Whole numbers with no more distinct values than this may well be codes for categories.
+MOST_CODES = 10
 #: Stands for the condition where a formula has only covariates.
 BASE = "base"
 
@@ -100,7 +102,10 @@ def coding_of(formula: str, source: Source) -> Coding:
             seen = [labels[code] for code in np.unique(codes[source.answered & (codes >= 0)])]
             levels[text] = _reference_first(formula, text, seen)
         else:
-            _check_origin(formula, text, factor.numbers(source, measure)[source.answered])
+            values = factor.numbers(source, measure)[source.answered]
+            if factor.column:
+                refuse_codes(formula, text, values)
+            _check_origin(formula, text, values)
     counts = {factor: len(each) for factor, each in levels.items()}
     spanned = sum(math.prod(counts.get(factor, 1) for factor in term) for term in terms)
     cells = math.prod(counts[factor] for factor in _conditioning(terms, levels))
@@ -118,6 +123,18 @@ def coding_of(formula: str, source: Source) -> Coding:
         for column, row in zip(coding.columns, matrix, strict=True)
     ]
     return attrs.evolve(coding, columns=sized)
+
+
+def refuse_codes(formula: str, column: str, values: Floats) -> None:
+    """A bare column of numbers is a slope, which is wrong if they only label groups."""
+    values = values[np.isfinite(values)]
+    distinct = np.unique(values)
+    if 2 < len(distinct) <= min(MOST_CODES, len(values) / 2) and not (distinct % 1).any():
+        raise ModelError(
+            f"In {formula!r}, {column} takes only the values "
+            f"{', '.join(str(int(each)) for each in distinct)}, which may be codes or amounts. "
+            f"Write C({column}) to compare them as categories, or I({column}) to fit a slope."
+        )
 
 
 def _check_origin(formula: str, text: str, values: Floats) -> None:

@@ -11,7 +11,9 @@ from cogfit._data.labels import as_list
 from cogfit._inference.comparison.bms import select
 from cogfit._inference.comparison.compare import NAMES, Comparison, compare
 from cogfit._inference.comparison.lineup import Fits, Lineup
-from cogfit._inference.fit import Fit
+from cogfit._inference.fit import Fit, as_fit
+from cogfit._inference.fitted import Fitted
+from cogfit._inference.storage.suffixes import check_suffix
 from cogfit._inference.wording import counted
 from cogfit._interfaces.errors import ModelError
 from cogfit._interfaces.files import FilePath, write_atomically
@@ -39,14 +41,15 @@ def report(
         criterion: As in `compare`.
         strict: As in `compare`.
     """
+    check_suffix(path, ".html", "report")
     given = as_list(fits.values() if isinstance(fits, Mapping) else fits)
     if len(given) > 1:
         labelled = Lineup(fits if isinstance(fits, Mapping) else given, strict).fits
         comparison = compare(labelled, criterion=criterion, strict=strict)
         labelled = {label: labelled[label] for label in comparison.table.index}
-    elif given and isinstance(given[0], Fit):
+    elif given and isinstance(given[0], Fitted):
         label = next(iter(fits)) if isinstance(fits, Mapping) else given[0].name
-        labelled, comparison = {str(label): given[0]}, None
+        labelled, comparison = {str(label): as_fit(given[0])}, None
     else:
         raise ModelError("A report takes a result of cogfit.fit or cogfit.load, or a list of them.")
     return write_atomically(path, _page(labelled, comparison), overwrite)

@@ -327,3 +327,12 @@ def test_functions_and_values_by_option_are_refused():
         Model.from_function(print, [Parameter("p")], formulas={"p": "~ visit"})
     with pytest.raises(ModelError, match="for each option"):
         Model("delta+biased(softmax)", formulas={"bias": "~ visit"})
+
+
+def test_few_whole_numbers_must_say_whether_they_are_conditions(frame):
+    data = read(frame.assign(cue=frame.index % 3 + 1))
+    with pytest.raises(ModelError, match=r"1, 2, 3.*C\(cue\).*I\(cue\)"):
+        cogfit.fit(delta("~ cue"), data)
+    flat = {RATE: 0.2, f"{RATE}:I(cue)": 0, BETA: 6}
+    expected = cogfit.loglik(delta(), data, TRUTH | {f"{RATE}[A]": 0.2, EFFECT: 0})
+    np.testing.assert_allclose(cogfit.loglik(delta("~ I(cue)"), data, flat), expected)

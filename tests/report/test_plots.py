@@ -216,3 +216,12 @@ def test_group_plots_span_their_intervals(results):
         segments = draw(group, "learning_rate").collections[0].get_segments()
         expected = table.loc["learning_rate", ["lower", "upper"]]
         np.testing.assert_allclose(np.array(segments)[:, :, 0], expected)
+
+
+def test_bands_without_a_unit_say_so(data, kalman):
+    fixed = {"prior_mean": 0, "inverse_temperature": 2}
+    pinned = cogfit.fit(cogfit.Model("kalman+softmax", fixed=fixed), data.select(["p0"]), starts=2)
+    shown = texts(plot.beliefs(pinned).figure)
+    assert "relative SD (arbitrary scale)" in shown and "± 1 SD" not in shown
+    assert "variance[...] in trials(), are relative to noise_var" in repr(pinned)
+    assert "± 1 SD" in texts(plot.beliefs(kalman, "p0").figure) and "relative" not in repr(kalman)

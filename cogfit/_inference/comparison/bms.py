@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from cogfit._inference.comparison.lineup import MAX_MODELS, Fits, Lineup
+from cogfit._inference.comparison.lineup import MAX_MODELS, Fits, Lineup, gathered
+from cogfit._inference.fit import Fit
 from cogfit._inference.wording import counted, left_out_note, probability
 from cogfit._interfaces.arrays import Floats
 from cogfit._interfaces.display import Summarised, Summary
@@ -75,13 +76,18 @@ class Selection(Summarised):
 
 
 def bms(
-    fits: Fits | None = None, *, log_evidence: Any = None, bic: Any = None, strict: bool = True
+    fits: Fits | Fit | None = None,
+    *more: Fit,
+    log_evidence: Any = None,
+    bic: Any = None,
+    strict: bool = True,
 ) -> Selection:
     """Estimate how common each model is, when people may differ in the model they follow.
 
     Args:
         fits: Fits of the same data, in a list or by label. Their log evidence is used if all
             have it, and otherwise -BIC/2.
+        more: Further fits, if they are given one by one.
         log_evidence: In place of fits, a table of participants by models. Higher is better.
         bic: Or such a table of 2 nll + k log n. Lower is better.
         strict: As in `compare`.
@@ -96,7 +102,7 @@ def bms(
             "A table must name its scale, since the wrong sign would crown the worst model: "
             "write bms(log_evidence=table) if higher is better, or bms(bic=table)."
         )
-    lineup = Lineup(fits, strict)
+    lineup = Lineup(gathered(fits, more), strict)
     scale = lineup.criterion
     return attrs.evolve(select(lineup.column(scale), scale), caveats=lineup.caveats(scale))
 

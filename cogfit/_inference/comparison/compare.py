@@ -8,7 +8,8 @@ import pandas as pd
 from scipy.special import softmax
 
 from cogfit._inference.comparison.bms import as_evidence, select
-from cogfit._inference.comparison.lineup import Fits, Lineup
+from cogfit._inference.comparison.lineup import Fits, Lineup, gathered
+from cogfit._inference.fit import Fit
 from cogfit._inference.wording import counted, left_out_note, probability
 from cogfit._interfaces.display import Summarised, Summary
 from cogfit._interfaces.errors import DataError, ModelError, suggest
@@ -72,17 +73,20 @@ class Comparison(Summarised):
         return Summary(title, [*notes, *self.caveats], {"Models": shown})
 
 
-def compare(fits: Fits, *, criterion: str | None = None, strict: bool = True) -> Comparison:
+def compare(
+    fits: Fits | Fit, *more: Fit, criterion: str | None = None, strict: bool = True
+) -> Comparison:
     """Rank models that were fitted to the same data.
 
     Args:
         fits: A list of fits, or a dict of them by label. Loaded fits need no data.
+        more: Further fits, if they are given one by one.
         criterion: "bic", "aic", "aicc" or "log_evidence". By default the log evidence if every
             fit has it, and otherwise BIC.
         strict: False accepts fits that scored the same choices but differ in what the model
             was told, such as rewards or resets.
     """
-    lineup = Lineup(fits, strict)
+    lineup = Lineup(gathered(fits, more), strict)
     available = [name for name in NAMES if name in ("aic", "aicc", "bic", lineup.criterion)]
     criterion = lineup.criterion if criterion is None else str(criterion).lower()
     if criterion not in available:

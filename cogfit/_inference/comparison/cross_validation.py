@@ -9,7 +9,7 @@ import pandas as pd
 
 from cogfit._data.dataset import Dataset
 from cogfit._data.labels import list_labels
-from cogfit._data.read import read
+from cogfit._data.read import as_dataset
 from cogfit._engine.covariates import coded
 from cogfit._fitting.coverage import Coverage
 from cogfit._fitting.solve import choose_optimizer, whole_number
@@ -124,7 +124,7 @@ def cross_validate(
         initial: With "forward", the share of choices before the first held-out stretch.
         optimizer, starts, options: As in `fit`.
     """
-    model, dataset = as_model(model), read(data)
+    model, dataset = as_model(model), as_dataset(data)
     _ = model.agent  # which refuses a function, whose total would include the held-out choices
     by, split = _split(dataset, by, folds, initial)
     if model.formulas:

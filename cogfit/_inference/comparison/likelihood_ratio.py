@@ -13,7 +13,7 @@ from cogfit._fitting.progress import Bar, is_interactive
 from cogfit._fitting.solve import whole_number
 from cogfit._inference.comparison.corrections import CORRECTIONS, LEVEL, adjust, correction_named
 from cogfit._inference.comparison.nested import Nested
-from cogfit._inference.comparison.null_bootstrap import FIRST, NullBootstrap, group_p
+from cogfit._inference.comparison.null_bootstrap import FIRST, GROUP_DRAWS, NullBootstrap, group_p
 from cogfit._inference.comparison.regularity import Hypothesis, asymptotic_p
 from cogfit._inference.fit import Fit, as_fit, require_maximum_likelihood
 from cogfit._inference.fit import fit as fit_model
@@ -60,9 +60,12 @@ class LikelihoodRatio(Summarised):
     def summary(self) -> Summary:
         tested = self.table[self.table["statistic"].notna()]
         rejected = (tested[["p", "p_adjusted"]] <= LEVEL).sum()
+        draws = GROUP_DRAWS if len(tested) > 1 else tested["replicates"].sum()
+        least = self.method == "bootstrap" and math.isclose(self.p * (draws + 1), 1)
+        p = f"p <= {self.p:.3g} (the least it can give)" if least else f"p = {self.p:.3g}"
         notes = [
             f"Group (the null holds for everyone): statistic {self.statistic:.2f}, df {self.df}, "
-            f"p = {self.p:.3g}, by {self.method}.",
+            f"by {self.method}: {p}.",
             f"Rejected at {LEVEL:g} for {rejected['p_adjusted']} of {len(tested)} with "
             f"{CORRECTIONS[self.correction]}, and for {rejected['p']} taken alone.",
             *left_out_note(self.table.index.difference(tested.index, sort=False)),

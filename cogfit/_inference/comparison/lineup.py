@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cogfit._data.labels import list_labels
+from cogfit._data.labels import list_labels, sort_labels
 from cogfit._inference.arguments import by_label
 from cogfit._inference.fit import Fit, as_fit
 from cogfit._interfaces.arrays import Ints
-from cogfit._interfaces.errors import DataError
+from cogfit._interfaces.errors import DataError, ModelError
 
 Fits = Iterable[Fit] | Mapping[str, Fit]
 MAX_MODELS = 1000
@@ -67,7 +67,9 @@ class Lineup:
         # IDs are matched as text, since one source may give 4 where another gives "4".
         wanted = list(map(str, self.subjects))
         own = {str(subject): i for i, subject in enumerate(self.fits[label].table.index)}
-        if odd := sorted(own.keys() ^ set(wanted)):
+        if unshared := own.keys() ^ set(wanted):
+            both = [*self.subjects.tolist(), *self.fits[label].table.index.tolist()]
+            odd = sort_labels(subject for subject in both if str(subject) in unshared)
             raise DataError(
                 f"{self.models[0]} and {label} were fitted to different data: only one of them "
                 f"has the participants {list_labels(odd)}. Fit every model to the same data."
@@ -96,6 +98,13 @@ class Lineup:
                 f"participants {list_labels(who)}. Fit every model to the same data, or pass "
                 "strict=False if that difference is the hypothesis."
             )
+
+
+def gathered(fits: Any, more: tuple[Fit, ...]) -> Any:
+    """Fits that were given in a list or a dict, or one by one."""
+    if more and pd.api.types.is_list_like(fits):
+        raise ModelError("Give all the fits in one list, and other arguments by name.")
+    return [fits, *more] if more else fits
 
 
 def _labels(fits: list[Fit]) -> list[str]:

@@ -26,8 +26,9 @@ class Hypothesis:
     def of(cls, fit: Fit, null: Mapping[str, float]) -> "Hypothesis":
         if not isinstance(null, Mapping) or not null:
             raise ModelError(
-                "Give the null as a dict of values, such as {'exploration_bonus': 0}. To test two "
-                "fits against each other, use cogfit.vuong_test."
+                "Give the larger model's fit, then the null as a dict of the values that make it "
+                "the smaller model, as in likelihood_ratio_test(fit, {'stickiness': 0}). For "
+                "models that are not nested, use cogfit.vuong_test."
             )
         free = Layout(fit.model, fit.data.options).slots
         held = Layout(fit.model.fix(null), fit.data.options).slots

@@ -56,12 +56,14 @@ class VuongTest(Summarised):
                 "the models cannot be told apart" if alike else "neither is shown to be better"
             )
         wins = [f"{label} for {(tested['favoured'] == label).sum()}" for label in self.models]
+        alike = (tested["p_variance"] > LEVEL).sum()
+        undecided = (tested["favoured"] == "").sum() - alike
         notes = [
             f"Group: {verdict}. Mean difference {group['difference']:.4g} (se {group['se']:.3g}), "
             f"t = {self.statistic:.2f}, p = {self.p:.3g}.",
             f"Favoured at {LEVEL:g} with {CORRECTIONS[self.correction]}: {' and '.join(wins)} of "
-            f"{counted(len(tested))}. The models cannot be told apart for "
-            f"{(tested['p_variance'] > LEVEL).sum()}.",
+            f"{counted(len(tested))}. Of the rest, the models cannot be told apart for {alike}, "
+            f"and differ with neither shown to be better for {undecided}.",
             *left_out_note(self.table.index[self.table["p"].isna()], "no fit or a single choice"),
         ]
         penalty = "no" if self.penalty == "none" else f"{self.penalty.upper()}'s"

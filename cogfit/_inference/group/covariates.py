@@ -9,7 +9,7 @@ import pandas as pd
 
 from cogfit._data.dataset import Dataset
 from cogfit._data.labels import list_labels, plain_label
-from cogfit._interfaces.errors import DataError
+from cogfit._interfaces.errors import DataError, briefly
 
 
 class Covariates:
@@ -62,7 +62,7 @@ def _by_subject(table: Any, data: Dataset) -> pd.DataFrame:
         table = table.to_frame()
     if not isinstance(table, pd.DataFrame):
         raise DataError(
-            f"Give covariates as a DataFrame with a row for each participant, not {table!r}."
+            f"Give covariates as a DataFrame with a row for each participant, not {briefly(table)}."
         )
     keys = [key for key in (data.reading.get("subject"), "subject") if isinstance(key, str)]
     key = next((key for key in keys if key in table.columns), None)

@@ -1,5 +1,6 @@
 """The between-participant predictors of each parameter's group mean."""
 
+import re
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -11,13 +12,14 @@ import pandas as pd
 from cogfit._data.labels import list_labels, plain_label
 from cogfit._inference.group.covariates import Covariates
 from cogfit._interfaces.arrays import Bools, Floats
-from cogfit._interfaces.errors import CogfitError, ModelError, suggest
+from cogfit._interfaces.errors import CogfitError, ModelError, briefly, suggest
+from cogfit._model.coding import refuse_codes
+from cogfit._model.factor import quoted
 from cogfit._model.layout import Slot
 
 NO_PREDICTORS = "~ 1"
 EVERYONE = "all"
-#: A numeric predictor with no more values than this is taken to label groups, in `cells`.
-FEW_VALUES, MOST_CELLS = 4, 24
+MOST_CELLS = 24
 MAX_TERMS = 50
 
 
@@ -56,7 +58,7 @@ def designs_of(predictors: Any, slots: Sequence[Slot], covariates: Covariates) -
     else:
         raise ModelError(
             'Give predictors as a formula such as "~ group + age", or as a dict of formulas by '
-            f"parameter, not {predictors!r}."
+            f"parameter, not {briefly(predictors)}."
         )
     designs = {formula: _design(formula, covariates) for formula in dict.fromkeys(formulas)}
     used = {name for formula in designs for name in covariates.named_in(formula)}
@@ -98,7 +100,7 @@ def _design(formula: str, covariates: Covariates) -> Design:
         )
     root = np.sqrt(count) * np.sign(np.diag(triangle))
     return Design(
-        formula, tuple(terms), basis * root, np.linalg.inv(triangle) * root, _cells(frame)
+        formula, tuple(terms), basis * root, np.linalg.inv(triangle) * root, _cells(formula, frame)
     )
 
 
@@ -118,6 +120,9 @@ def _matrix(formula: str, frame: pd.DataFrame, known: list[str]) -> tuple[list[s
                     f"{formula!r} names {str(name)!r}, which is a column of neither the data nor "
                     f"the covariates. {suggest(name, known)}"
                 )
+        for bare in sorted({factor.expr for term in parsed for factor in term.factors}):
+            if bare in frame and frame[bare].dtype.kind in "iuf":
+                refuse_codes(formula, quoted(bare), frame[bare].to_numpy(dtype=float))
         with np.errstate(all="ignore"), warnings.catch_warnings():
             warnings.simplefilter("error", formulaic.errors.DataMismatchWarning)
             table = parsed.get_model_matrix(frame, context={}, na_action="raise")
@@ -135,9 +140,11 @@ def _matrix(formula: str, frame: pd.DataFrame, known: list[str]) -> tuple[list[s
     return list(map(str, table.columns)), matrix
 
 
-def _cells(frame: pd.DataFrame) -> dict[str, Bools]:
+def _cells(formula: str, frame: pd.DataFrame) -> dict[str, Bools]:
+    """A slope over more than two values forms no groups: its line is not their medians."""
     cells = {EVERYONE: np.ones(len(frame), dtype=bool)}
-    factors = [n for n, v in frame.items() if v.dtype.kind == "O" or v.nunique() <= FEW_VALUES]
+    coded = [name.strip("`") for name in re.findall(r"\bC\(\s*(`[^`]*`|[\w.]+)\s*[,)]", formula)]
+    factors = [n for n, v in frame.items() if v.dtype.kind == "O" or v.nunique() == 2 or n in coded]
     if factors and (groups := frame.groupby(factors, observed=True)).ngroups <= MOST_CELLS:
         for values, members in groups:
             pairs = zip(factors, values, strict=True)

@@ -10,26 +10,24 @@ from typing import Any
 import attrs
 import pandas as pd
 
-from cogfit._data.dataset import Dataset
-from cogfit._data.read import read
+from cogfit._data.read import as_dataset
 from cogfit._engine.covariates import coded
-from cogfit._fitting.redundancy import Direction
 from cogfit._fitting.solve import whole_number
+from cogfit._inference.arguments import check_level
+from cogfit._inference.fitted import Fitted
 from cogfit._inference.group.em import ITERATIONS, TOLERANCE, solve
 from cogfit._inference.group.hierarchy import hierarchy_of
 from cogfit._inference.group.summary import summarise
 from cogfit._inference.group.tables import group_tables, individual_table
-from cogfit._inference.storage.export import write_csv
-from cogfit._inference.storage.provenance import Missing, Provenance, present, provenance_of
-from cogfit._inference.trials import condition_table, trial_table
-from cogfit._interfaces.display import Summarised, Summary
+from cogfit._inference.storage.provenance import Provenance, present, provenance_of
+from cogfit._interfaces.display import Summary
 from cogfit._interfaces.errors import ModelError
 from cogfit._interfaces.files import FilePath
 from cogfit._model.model import Model, as_model
 
 
 @attrs.frozen(eq=False, repr=False, kw_only=True)
-class GroupFit(Summarised):
+class GroupFit(Fitted):
     """A group's distribution of parameters, and each participant's place in it.
 
     Attributes:
@@ -52,37 +50,13 @@ class GroupFit(Summarised):
     means: pd.DataFrame
     spread: pd.DataFrame
     correlations: pd.DataFrame
-    table: pd.DataFrame
     history: pd.DataFrame
     converged: bool
     k: int
-    name: str
     predictors: Mapping[str, str]
     covariance: str
     level: float
     draws: int
-    seed: int
-    directions: tuple[Direction, ...]
-    pinned: Mapping[str, float]
-    _model: Model | Missing
-    _data: Dataset | Missing
-    _saved: Provenance | None = None
-
-    @property
-    def model(self) -> Model:
-        return present(self._model)
-
-    @property
-    def data(self) -> Dataset:
-        return present(self._data)
-
-    @property
-    def has_model(self) -> bool:
-        return not isinstance(self._model, Missing)
-
-    @property
-    def has_data(self) -> bool:
-        return not isinstance(self._data, Missing)
 
     @property
     def estimated(self) -> tuple[str, ...]:
@@ -100,25 +74,13 @@ class GroupFit(Summarised):
 
     @functools.cached_property
     def provenance(self) -> Provenance:
-        return self._saved or provenance_of(self.model, self.data, "scoring")
+        return self._saved or provenance_of(self.model, present(self._data), "scoring")
 
     def save(self, path: FilePath, overwrite: bool = False) -> Path:
         """Write the result, without the data, to a JSON file that `cogfit.load` reads."""
         from cogfit._inference.group.storage import save_group
 
         return save_group(self, path, overwrite)
-
-    def to_csv(self, path: FilePath, overwrite: bool = False) -> Path:
-        """Write `table`, as `Fit.to_csv` does."""
-        return write_csv(self.table, path, overwrite)
-
-    def trials(self) -> pd.DataFrame:
-        """The input rows with each trial's regressors, at the shrunken estimates."""
-        return trial_table(self.model, self.data, self.table)
-
-    def conditions(self) -> pd.DataFrame:
-        """By subject, parameter and condition: the value of each parameter that has a formula."""
-        return condition_table(self.model, self.data, self.table)
 
     def summary(self) -> Summary:
         return summarise(self)
@@ -153,10 +115,9 @@ def fit_group(
         tolerance: The fit has converged when a step is shorter than this, in standard errors.
         seed: With the model and the data, it determines the result.
     """
-    model, dataset = as_model(model), read(data)
+    model, dataset = as_model(model), as_dataset(data)
     iterations, seed = whole_number("iterations", iterations, 1, 10_000), whole_number("seed", seed)
-    if not (isinstance(level, numbers.Real) and 0 < level < 1):
-        raise ModelError(f"level must lie between 0 and 1, as 0.95 does, not {level!r}.")
+    check_level(level)
     if not (isinstance(tolerance, numbers.Real) and 0 <= tolerance <= 1):
         raise ModelError(f"tolerance must be from 0 to 1 standard error, not {tolerance!r}.")
     hierarchy = hierarchy_of(model, dataset, predictors, covariates, covariance)

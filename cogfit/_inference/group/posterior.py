@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from cogfit._data.read import read
+from cogfit._data.read import as_dataset
 from cogfit._fitting.solve import whole_number
 from cogfit._inference.group.density import Density
 from cogfit._inference.group.em import solve
@@ -56,7 +56,7 @@ def sample_posterior(
             raise CogfitError(
                 f"sample_posterior needs {package}. Install it with: pip install 'cogfit[bayes]'"
             ) from error
-    model, dataset, seed = as_model(model), read(data), whole_number("seed", seed)
+    model, dataset, seed = as_model(model), as_dataset(data), whole_number("seed", seed)
     chains, draws = whole_number("chains", chains, 2, 64), whole_number("draws", draws, 10, 10**6)
     warmup = whole_number("warmup", warmup, 20, 10**6)
     if not (isinstance(target_accept, numbers.Real) and 0 < target_accept < 1):

@@ -8,7 +8,7 @@ import attrs
 from cogfit._fitting.redundancy import Direction
 from cogfit._inference.group.fit_group import GroupFit
 from cogfit._inference.storage.document import write_document
-from cogfit._inference.storage.provenance import Missing, Provenance
+from cogfit._inference.storage.provenance import Provenance
 from cogfit._inference.storage.restore import check_reproduces, restore
 from cogfit._interfaces.files import FilePath
 from cogfit._model.model import Model
@@ -25,6 +25,7 @@ def load_group(content: dict[str, Any], data: Any, given: Model | str | None) ->
     saved = Provenance(**content.pop("provenance"))
     directions = tuple(Direction(**each) for each in content.pop("directions"))
     model, dataset = restore(saved, given, data)
-    if not isinstance(model, Missing) and not isinstance(dataset, Missing):
-        check_reproduces(model, dataset, content["table"])
-    return GroupFit(**content, directions=directions, model=model, data=dataset, saved=saved)
+    fit = GroupFit(**content, directions=directions, model=model, data=dataset, saved=saved)
+    if fit.has_model and fit.has_data:
+        check_reproduces(fit.model, fit.data, fit.table)
+    return fit

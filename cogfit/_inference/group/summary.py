@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from cogfit._data.labels import list_labels
+from cogfit._inference.fitted import variance_notes
 from cogfit._interfaces.display import Summary
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ def summarise(fit: GroupFit) -> Summary:
         "the parameters with the lowest reliability.",
     ]
     notes += [f"{d}, so {d.anchor} is pinned at {fit.pinned[d.anchor]:g}." for d in fit.directions]
+    notes += variance_notes(fit)
     if (loose := fit.effects["status"] != "ok").any():
         names = fit.effects.index[loose].unique("parameter").tolist()
         notes.append(

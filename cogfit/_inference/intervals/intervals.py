@@ -12,7 +12,7 @@ from cogfit._inference.intervals.bootstrap import bootstrap_limits
 from cogfit._inference.intervals.profile import profile_limits
 from cogfit._inference.intervals.wald import by_subject_and_parameter, curvature, wald_limits
 from cogfit._inference.refit import ends_of, optima_of
-from cogfit._interfaces.errors import ModelError, suggest
+from cogfit._interfaces.errors import ModelError, briefly, suggest
 
 if TYPE_CHECKING:
     from cogfit._inference.fit import Fit
@@ -53,7 +53,9 @@ def intervals(
 
 def _check(method: str, level: float, options: dict[str, Any]) -> None:
     if not isinstance(method, str) or method not in OPTIONS:
-        raise ModelError(f"There is no interval method {method!r}. {suggest(method, OPTIONS)}")
+        raise ModelError(
+            f"There is no interval method {briefly(method)}. {suggest(method, OPTIONS)}"
+        )
     check_level(level)
     for name in options.keys() - OPTIONS[method]:
         raise ModelError(

@@ -23,7 +23,7 @@ from cogfit._inference.refit import (
     search,
 )
 from cogfit._interfaces.arrays import Floats, Ints
-from cogfit._interfaces.errors import ModelError
+from cogfit._interfaces.errors import ModelError, briefly
 from cogfit._interfaces.problems import SAME_VALUE, Problems, Solutions
 from cogfit._model.layout import Slot, check_values
 
@@ -108,7 +108,9 @@ def _checked(values: Any, slot: Slot) -> Floats:
     try:
         grid = np.unique(np.asarray(values, dtype=float))
     except (TypeError, ValueError):
-        raise ModelError(f"values must be numbers for {slot.name}, not {values!r}.") from None
+        raise ModelError(
+            f"values must be numbers for {slot.name}, not {briefly(values)}."
+        ) from None
     if not 0 < len(grid) <= MAX_VALUES or not np.isfinite(grid).all():
         raise ModelError(f"Give from 1 to {MAX_VALUES:,} finite values for {slot.name}.")
     check_values(slot, grid)

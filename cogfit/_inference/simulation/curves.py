@@ -44,12 +44,15 @@ class Tally:
             cell = self._cells[table].get_indexer(keys)
             # Bin 0 collects whatever does not count.
             cells[table] = (sample * len(self._cells[table]) + cell + 1) * (counted & (cell >= 0))
-        for measure, values in self._measures(played, previous, options):
-            has_value = ~np.isnan(values)
+        sizes = {table: (sample[-1] + 1) * len(self._cells[table]) + 1 for table in cells}
+        trials = {table: np.bincount(cell, minlength=sizes[table]) for table, cell in cells.items()}
+        for measure, given in self._measures(played, previous, options):
+            empty, values = np.flatnonzero(np.isnan(given)), given.astype(float)
+            values[empty] = 0
             for table, cell in cells.items():
-                size = (sample[-1] + 1) * len(self._cells[table]) + 1
-                counts = np.bincount(cell * has_value, minlength=size)[1:]
-                sums = np.bincount(cell * has_value, values, minlength=size)[1:]
+                size = sizes[table]
+                counts = (trials[table] - np.bincount(cell[empty], minlength=size))[1:]
+                sums = np.bincount(cell, values, minlength=size)[1:]
                 means = np.divide(sums, counts, out=np.full(size - 1, np.nan), where=counts > 0)
                 self._means[table][measure].append(means.reshape(sample[-1] + 1, -1))
                 self._counts.setdefault((table, measure), counts)
@@ -76,14 +79,14 @@ class Tally:
 
     def _measures(
         self, played: Played, previous: Ints, options: Sequence[Hashable]
-    ) -> Iterator[tuple[str, Floats]]:
+    ) -> Iterator[tuple[str, np.ndarray]]:
         yield "reward", played.reward
         yield "switch", np.where(previous == NO_CHOICE, np.nan, played.choice != previous)
         if self._with_regret:
             yield "regret", played.regret
             yield "best", np.where(np.isnan(played.regret), np.nan, played.regret == 0)
         for position, option in enumerate(options):
-            yield f"choice[{option}]", (played.choice == position).astype(float)
+            yield f"choice[{option}]", played.choice == position
 
 
 def _history(design: Dataset, played: Played) -> tuple[Ints, Ints]:

@@ -10,12 +10,11 @@ import numpy as np
 import pandas as pd
 
 from cogfit._inference.arguments import by_label
-from cogfit._inference.fit import Fit
-from cogfit._inference.simulation.plan import as_task
-from cogfit._inference.simulation.recover import Recovery, assess, make_agents, refit
+from cogfit._inference.fitted import Fitted, model_of
+from cogfit._inference.simulation.experiment import Experiment, experiment_of
+from cogfit._inference.simulation.recover import Recovery, assess, make_agents, options_note, refit
 from cogfit._interfaces.display import Summarised, Summary
 from cogfit._interfaces.errors import ModelError, suggest
-from cogfit._interfaces.task import Task
 from cogfit._model.model import Model, as_model
 
 CRITERIA = ("bic", "aic")
@@ -32,7 +31,7 @@ class ModelRecovery(Summarised):
         confusion: P(fits best | generated). Each row adds up to 1.
         inversion: P(generated | fits best), if all models are equally likely beforehand.
             Each column adds up to 1; it is empty for a model that never won.
-        by_subject: A row for each generating model, fitted model and agent: nll, k, aic, bic,
+        by_subject: By generating model, fitted model and agent: nll, k, aic, bic,
             status, and `won`, that model's share of the agent's win.
         recoveries: Each model's parameter recovery, from its own agents.
     """
@@ -42,12 +41,13 @@ class ModelRecovery(Summarised):
     by_subject: pd.DataFrame
     recoveries: Mapping[str, Recovery]
     criterion: str
-    task: Task
+    task: Experiment
 
     def summary(self) -> Summary:
         rows = self.by_subject
         counts = sorted({len(recovery.generating) for recovery in self.recoveries.values()})
         notes = [f"Agents from each model: {' or '.join(f'{count:,}' for count in counts)}."]
+        notes.append(options_note(next(iter(self.recoveries.values())).fit.data))
         if failed := rows["nll"].isna().sum():
             notes.append(
                 f"Fits that failed: {failed}. Each counts as a loss, and an agent that no model "
@@ -61,10 +61,11 @@ class ModelRecovery(Summarised):
 
 
 def recover_models(
-    models: Iterable[Model | str | Fit] | Mapping[str, Model | str | Fit],
-    task: Any,
+    models: Iterable[Model | str | Fitted] | Mapping[str, Model | str | Fitted],
+    task: Any = None,
     ranges: Mapping[str, Any] | None = None,
     *,
+    payoffs: Any = None,
     params: Any = None,
     subjects: int | None = None,
     criterion: str = "bic",
@@ -79,6 +80,7 @@ def recover_models(
         task: As in `simulate`.
         ranges: As in `recover`. A parameter's entry applies to each model that estimates it.
             A dict under a model's label applies to that model alone.
+        payoffs: As in `simulate`.
         params: By a model's label, a table of true values with a row an agent.
         subjects: The number of agents from each model.
         criterion: "bic" or "aic".
@@ -88,7 +90,7 @@ def recover_models(
     if criterion not in CRITERIA:
         raise ModelError(f"There is no criterion {criterion!r}. {suggest(criterion, CRITERIA)}")
     sources = by_label(models, _source, lambda given: [each.name for each in given], MAX_MODELS)
-    task = as_task(task)
+    task = experiment_of(task, payoffs, sources.values())
     params = {} if params is None else params
     if not isinstance(params, Mapping) or not params.keys() <= sources.keys():
         raise ModelError(f"With several models, params= takes a dict by {', '.join(sources)}.")
@@ -115,22 +117,24 @@ def recover_models(
     return ModelRecovery(
         confusion=confusion,
         inversion=confusion / confusion.sum(),
-        by_subject=rows,
+        by_subject=rows.set_index(["generating", "fitted", "subject"]),
         recoveries=recoveries,
         criterion=criterion,
         task=task,
     )
 
 
-def _source(given: Any) -> Model | Fit:
-    return given if isinstance(given, Fit) else as_model(given)
+def _source(given: Any) -> Model | Fitted:
+    return given if isinstance(given, Fitted) else as_model(given)
 
 
-def _ranges_by_model(sources: Mapping[str, Model | Fit], ranges: Any) -> dict[str, dict[str, Any]]:
+def _ranges_by_model(
+    sources: Mapping[str, Model | Fitted], ranges: Any
+) -> dict[str, dict[str, Any]]:
     if not isinstance(ranges, Mapping):
         raise ModelError("ranges= takes a dict, such as {'learning_rate': (0.1, 0.6)}.")
     shared = {name: value for name, value in ranges.items() if not isinstance(value, Mapping)}
-    models = {label: s.model if isinstance(s, Fit) else s for label, s in sources.items()}
+    models = {label: model_of(s) for label, s in sources.items()}
     free = {label: m.parameters.keys() - m.fixed.keys() for label, m in models.items()}
     own = {
         label: {n: value for n, value in shared.items() if re.split(r"[\[:]", str(n))[0] in names}

@@ -3,10 +3,12 @@
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
+import attrs
 import numpy as np
 import pandas as pd
 
 from cogfit._data.build import build_dataset
+from cogfit._data.dataset import NO_CHOICE, Dataset
 from cogfit._data.labels import option_label, recode, sort_labels
 from cogfit._data.limits import MAX_CONTEXTS, MAX_OPTIONS, MAX_ROWS, check_limit
 from cogfit._engine.simulate import Plan, of_choice
@@ -29,6 +31,11 @@ def generator(seed: int, stream: int, agent: int = 0) -> np.random.Generator:
 
 def as_task(task: Any) -> Task:
     """A task from its name, an instance, or a table of payoffs."""
+    if isinstance(task, Dataset):
+        raise PluginError(
+            "A Dataset is not a task here. Name a task, such as 'restless_bandit', or leave it "
+            "out to replay the participants' own trials."
+        )
     if isinstance(task, pd.DataFrame | np.ndarray | list):
         table: Any = registry().find("payoff_table", Task)
         return table(task)
@@ -63,35 +70,13 @@ def draw_plan(task: Task, subjects: pd.Index, seed: int, first: int = 0) -> Plan
     full = [np.broadcast_to(s.full_feedback, len(s.payoffs)) for s in schedules]
     shown = _join(task, "full_feedback", full, bool)[:, None] & on_offer
 
-    columns: dict[str, Any] = {"subject": subjects.repeat(lengths)}
-    reading: dict[str, Any] = {role: role for role in ("subject", "choice", "reward", "trial")}
-    reading |= {"options": list(options), "reset": False}
-    columns["trial"] = np.arange(offsets[-1]) - np.repeat(offsets[:-1], lengths) + 1
-    if reset is not None:
-        blocks = np.cumsum(reset)
-        columns["block"] = blocks - np.repeat(blocks[offsets[:-1]], lengths) + 1
-        reading["reset"] = "block"
     contexts, context = _contexts(task, joined("context"), len(payoffs))
-    if context is not None:
-        columns["context"], reading["context"] = labelled(contexts, context), "context"
-    if offered is not None:
-        reading["offered"] = [f"offered_{option}" for option in options]
-        for position, name in enumerate(reading["offered"]):
-            columns[name] = labelled(options, np.where(offered[:, position], position, -1))
-    if (forced >= 0).any():
-        columns["forced"], reading["forced"] = forced >= 0, "forced"
-    if shown.any():
-        reading["outcomes"] = {str(option): f"outcome_{option}" for option in options}
-    for name in schedules[0].columns:
-        if name in (*columns, *OWN_COLUMNS, *reading.get("outcomes", {}).values()):
-            raise PluginError(f"Simulated data have a column {name!r}: rename that of {task.name}.")
-        columns[name] = _join(task, name, [s.columns[name] for s in schedules])
 
     # Choices made at random give the design the task's reward scale.
     guess = (on_offer + np.random.default_rng(0).random(on_offer.shape)).argmax(axis=1)
     choice = np.where(forced >= 0, forced, guess).astype(np.int32)
     design = build_dataset(
-        frame=pd.DataFrame(columns),
+        frame=pd.DataFrame(),
         subjects=subjects,
         options=options,
         offsets=offsets,
@@ -102,11 +87,42 @@ def draw_plan(task: Task, subjects: pd.Index, seed: int, first: int = 0) -> Plan
         contexts=contexts,
         context=context,
         offered=offered,
-        reading=reading,
     )
+    columns, reading = own_columns(design, None if reset is None else "block", bool(shown.any()))
+    for name in schedules[0].columns:
+        if name in (*columns, *OWN_COLUMNS, *reading.get("outcomes", {}).values()):
+            raise PluginError(f"Simulated data have a column {name!r}: rename that of {task.name}.")
+        columns[name] = _join(task, name, [s.columns[name] for s in schedules])
+    design = attrs.evolve(design, frame=pd.DataFrame(columns), reading=reading)
     hidden = {n: _join(task, n, [s.hidden[n] for s in schedules]) for n in schedules[0].hidden}
     expected = payoffs if expected is None else expected
     return Plan(design, payoffs, expected, shown if shown.any() else None, hidden, task)
+
+
+def own_columns(
+    design: Dataset, block: str | None, outcomes: bool
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The columns that describe simulated trials, and the arguments of `read` that name them."""
+    lengths, starts, options = design.lengths, design.offsets[:-1], design.options
+    columns: dict[str, Any] = {"subject": design.subjects.repeat(lengths)}
+    reading: dict[str, Any] = {role: role for role in ("subject", "choice", "reward", "trial")}
+    reading |= {"options": list(options), "reset": block or False}
+    columns["trial"] = np.arange(len(design.choice)) - np.repeat(starts, lengths) + 1
+    if block:
+        blocks = np.cumsum(design.reset)
+        columns[block] = blocks - np.repeat(blocks[starts], lengths) + 1
+    if design.context is not None:
+        columns["context"] = labelled(design.contexts, design.context)
+        reading["context"] = "context"
+    if design.offered is not None:
+        reading["offered"] = [f"offered_{option}" for option in options]
+        for position, name in enumerate(reading["offered"]):
+            columns[name] = labelled(options, np.where(design.offered[:, position], position, -1))
+    if (forced := (design.choice != NO_CHOICE) & ~design.scored).any():
+        columns["forced"], reading["forced"] = forced, "forced"
+    if outcomes:
+        reading["outcomes"] = {str(option): f"outcome_{option}" for option in options}
+    return columns, reading
 
 
 def labelled(labels: Sequence[Hashable], positions: Ints) -> Any:

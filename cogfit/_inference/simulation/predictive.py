@@ -14,7 +14,8 @@ from cogfit._data.limits import check_limit
 from cogfit._engine.simulate import Plan, Played
 from cogfit._fitting.solve import whole_number
 from cogfit._inference.arguments import check_level
-from cogfit._inference.fit import Fit, as_fit
+from cogfit._inference.fit import as_fit
+from cogfit._inference.fitted import Fitted
 from cogfit._inference.simulation.counterparts import counterparts, option_labels
 from cogfit._inference.simulation.curves import Tally
 from cogfit._inference.simulation.plan import MAX_PAYOFFS, as_task, draw_plan
@@ -34,7 +35,7 @@ BATCH_TRIALS = 400_000
 class PredictiveCheck(Summarised):
     """Real behaviour beside that of simulated samples.
 
-    Each table has a row for each `measure` (and `group`, with `by=`), and the columns observed,
+    Each table is indexed by `measure` (and `group`, with `by=`), and has the columns observed,
     predicted (the mean over simulated samples), lower and upper (the band that holds `level` of
     them), outside (the band) and n (real trials).
 
@@ -62,14 +63,14 @@ class PredictiveCheck(Summarised):
         if self.left_out:
             notes.append(f"Participants left out for lack of estimates: {self.left_out}.")
         keys = ["measure", "group"] if self.by else ["measure"]
-        table = self.table.set_index(keys)[["observed", "predicted", "lower", "upper"]]
+        table = self.table[["observed", "predicted", "lower", "upper"]]
         for name, rows in (("trials", self.curves), ("participants", self.by_subject)):
             table[f"{name} outside"] = rows.groupby(keys)["outside"].mean().map("{:.0%}".format)
         return Summary(f"Predictive check of {self.name} on {where}", notes, {"Means": table})
 
 
 def predictive_check(
-    fit: Fit,
+    fit: Fitted,
     task: Any = None,
     *,
     payoffs: Any = None,
@@ -84,7 +85,7 @@ def predictive_check(
     option's share of choices. A replay adds regret and best (whether no option paid more).
 
     Args:
-        fit: The fit whose estimates the agents take.
+        fit: The fit or group fit whose estimates the agents take.
         task: As in `simulate`. Without one, each agent replays its participant's own trials.
         payoffs: For a replay, the column with each option's payoffs, as a dict or a list.
             Data with full feedback need none.
@@ -93,7 +94,7 @@ def predictive_check(
         level: The share of them that a band holds.
         seed: It determines the schedules and the choices.
     """
-    fit = as_fit(fit)
+    fit = fit if isinstance(fit, Fitted) else as_fit(fit)
     if task is not None and payoffs is not None:
         raise ModelError("Give task= to draw new payoffs or payoffs= to replay the real ones.")
     check_level(level)
@@ -132,10 +133,11 @@ def predictive_check(
 
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # cells never reached
         tables = tally.tables(level)
-    for table in tables.values():
+    for name, table in tables.items():
         codes = table.pop("group")
         if by is not None:
             table.insert(1, "group", pd.Index(groups, tupleize_cols=False)[codes])
+        tables[name] = table.set_index(list(table.columns[: table.columns.get_loc("observed")]))
     return PredictiveCheck(
         **tables,
         name=fit.name,

@@ -10,22 +10,25 @@ import numpy as np
 import pandas as pd
 
 from cogfit._data.dataset import Dataset
+from cogfit._data.labels import list_labels
+from cogfit._fitting.direction import listed
 from cogfit._fitting.loglik import loglik
 from cogfit._fitting.solve import whole_number
-from cogfit._fitting.status import remarks
 from cogfit._inference.fit import Fit, fit
-from cogfit._inference.simulation.plan import as_task, draw_plan
-from cogfit._inference.simulation.simulate import layout_for, numbered, simulate
+from cogfit._inference.fitted import Fitted, model_of
+from cogfit._inference.simulation.experiment import Experiment, Replay, experiment_of, plan_of
+from cogfit._inference.simulation.extremes import extremes, ran_off
+from cogfit._inference.simulation.simulate import layout_for, numbered, perform
 from cogfit._inference.simulation.truths import (
     draw_truths,
     in_gauge_of,
     plausible_ends,
     rows_for_agents,
 )
+from cogfit._inference.wording import counted
 from cogfit._interfaces.display import Summarised, Summary
-from cogfit._interfaces.task import Task
 from cogfit._model.layout import Layout
-from cogfit._model.model import Model, as_model
+from cogfit._model.model import Model
 
 if TYPE_CHECKING:
     from cogfit._inference.simulation.model_recovery import ModelRecovery
@@ -33,8 +36,6 @@ if TYPE_CHECKING:
 DEFAULT_AGENTS = 100
 #: The reward scale is taken from this many schedules, however many agents there are.
 SCALE_SCHEDULES = 32
-#: An estimate this many ranges beyond the true values has run off, whatever its status says.
-FAR = 10
 #: A fit has missed the optimum if the true values beat it by more than this.
 MISSED_BY = 0.01
 
@@ -46,8 +47,9 @@ class Recovery(Summarised):
     Attributes:
         table: By parameter. `rank_correlation` (Spearman), `median_bias` and `median_error`
             count every fitted agent. `correlation` (Pearson), `bias` and `rmse` count the `n`
-            that remain without those `running_off` to infinity.
-        by_subject: A row for each agent and parameter: true, recovered, running_off.
+            without a true or recovered value that is `running_off`, on the `scale` given:
+            natural, or log where the values span orders of magnitude.
+        by_subject: By agent and parameter: true, recovered, running_off.
         trade_offs: The rank correlations of the parameters' errors with each other.
         cross_correlations: The rank correlations of true (rows) with recovered values.
         generating: By subject, the values that the agents were simulated with. The true values
@@ -61,11 +63,13 @@ class Recovery(Summarised):
     cross_correlations: pd.DataFrame
     generating: pd.DataFrame
     fit: Fit
-    task: Task
+    task: Experiment
     notes: tuple[str, ...]
 
     def summary(self) -> Summary:
-        title = f"Recovery of {self.fit.name} in {self.task}, {len(self.generating):,} agents"
+        title = (
+            f"Recovery of {self.fit.name} in {self.task}, {counted(len(self.generating), 'agent')}"
+        )
         tables = {"Parameters": self.table}
         if len(self.table) > 1:
             tables["Trade-offs (rank correlations of errors)"] = self.trade_offs.round(2)
@@ -77,7 +81,7 @@ class Agents:
     """Simulated data, with the values that made them."""
 
     model: Model
-    task: Task
+    task: Experiment
     data: Dataset
     truths: pd.DataFrame
     ran_off: pd.DataFrame  # the true values that are estimates which ran off to infinity
@@ -85,20 +89,23 @@ class Agents:
 
 
 @overload
-def recover(model: Model | str | Fit, task: Any, ranges: Any = ..., **options: Any) -> Recovery: ...
+def recover(
+    model: Model | str | Fitted, task: Any = ..., ranges: Any = ..., **options: Any
+) -> Recovery: ...
 @overload
 def recover(
     model: list[Any] | tuple[Any, ...] | Mapping[str, Any],
-    task: Any,
+    task: Any = ...,
     ranges: Any = ...,
     **options: Any,
 ) -> ModelRecovery: ...
 def recover(
     model: Any,
-    task: Any,
+    task: Any = None,
     ranges: Mapping[str, Any] | None = None,
     *,
-    params: Fit | pd.DataFrame | None = None,
+    payoffs: Any = None,
+    params: Fitted | pd.DataFrame | None = None,
     subjects: int | None = None,
     seed: int = 0,
     **options: Any,
@@ -106,13 +113,14 @@ def recover(
     """Simulate agents with known parameters, fit them, and compare the two.
 
     Args:
-        model: A `Model` or a name; or a `Fit`, whose estimates are then the true values.
+        model: A `Model` or a name; or a fit, whose estimates are then the true values.
             A list or dict of these runs `recover_models`.
         task: As in `simulate`.
         ranges: By parameter: (low, high) to draw uniformly from, one number, or a SciPy
             distribution. The default is its plausible range at the task's reward scale.
-        params: A `Fit`, or a table with a row an agent, that gives the true values.
-        subjects: The number of agents: by default 100, or as many as `params` has.
+        payoffs: As in `simulate`.
+        params: A fit, or a table with a row an agent, that gives the true values.
+        subjects: The number of agents: by default 100, or as many as `params` or a replay has.
         seed: It determines the true values, the data and the fit.
         options: Further arguments of `fit`.
     """
@@ -120,54 +128,77 @@ def recover(
         from cogfit._inference.simulation.model_recovery import recover_models
 
         return recover_models(
-            model, task, ranges, params=params, subjects=subjects, seed=seed, **options
+            model,
+            task,
+            ranges,
+            payoffs=payoffs,
+            params=params,
+            subjects=subjects,
+            seed=seed,
+            **options,
         )
-    agents = make_agents(model, as_task(task), ranges, params, subjects, seed)
+    agents = make_agents(
+        model, experiment_of(task, payoffs, [model]), ranges, params, subjects, seed
+    )
     return assess(agents, refit(model, agents.data, seed, options))
 
 
 def make_agents(
-    source: Model | str | Fit, task: Task, ranges: Any, params: Any, subjects: Any, seed: int
+    source: Model | str | Fitted,
+    task: Experiment,
+    ranges: Any,
+    params: Any,
+    subjects: Any,
+    seed: int,
 ) -> Agents:
     seed = whole_number("seed", seed)
-    model = source.model if isinstance(source, Fit) else as_model(source)
-    params = source if params is None and isinstance(source, Fit) else params
-    sample = draw_plan(task, numbered(SCALE_SCHEDULES), seed=0)
+    model = model_of(source)
+    params = source if params is None and isinstance(source, Fitted) else params
+    people = task.data.subjects if isinstance(task, Replay) else None
+    sample = plan_of(task, numbered(SCALE_SCHEDULES) if people is None else people, seed=0)
     layout, left_out = layout_for(model, sample), 0
     if params is None:
-        given = pd.DataFrame(index=numbered(DEFAULT_AGENTS if subjects is None else subjects))
+        usual = numbered(DEFAULT_AGENTS) if people is None else people
+        given = pd.DataFrame(index=usual if subjects is None else numbered(subjects))
     else:
-        table = params.table if isinstance(params, Fit) else params
+        table = params.table if isinstance(params, Fitted) else params
         left_out = len(table) - len(rows_for_agents(table, layout, None, seed))
         given = rows_for_agents(table, layout, subjects, seed)
     ranges = {} if ranges is None else ranges
     truths = draw_truths(layout, sample.design, ranges, given, seed)
     kept = [slot.name for slot in layout.slots if not {slot.name, slot.group} & ranges.keys()]
-    ran_off = _ran_off(given, layout.names) & np.isin(layout.names, kept)
-    return Agents(model, task, simulate(model, task, truths, seed=seed), truths, ran_off, left_out)
+    infinite = ran_off(given, layout.names) & np.isin(layout.names, kept)
+    data = perform(model, plan_of(task, truths.index, seed), truths, seed)
+    return Agents(model, task, data, truths, infinite, left_out)
 
 
-def refit(source: Model | str | Fit, data: Dataset, seed: int, options: Mapping[str, Any]) -> Fit:
+def refit(
+    source: Model | str | Fitted, data: Dataset, seed: int, options: Mapping[str, Any]
+) -> Fit:
     """Fit simulated data, by the optimizer of the real fit if there is one."""
     if isinstance(source, Fit):
-        return fit(source.model, data, seed=seed, **{"optimizer": source.optimizer, **options})
-    return fit(source, data, seed=seed, **options)
+        options = {"optimizer": source.optimizer, **options}
+    return fit(model_of(source), data, seed=seed, **options)
 
 
 def assess(agents: Agents, found: Fit) -> Recovery:
     names, fitted = list(found.estimated), found.table["nll"].notna()
     true = in_gauge_of(found, agents.truths)[names][fitted]
     recovered = found.table[names][fitted]
-    running_off = _running_off(agents, found, true, recovered)
+    running_off, logged = _extremes(agents, found, true, recovered)
     errors = recovered - true
-    kept_true, kept_errors = true.mask(running_off), errors.mask(running_off)
+    kept_true, kept_found = true.mask(running_off), recovered.mask(running_off)
+    for name in logged:
+        kept_true[name], kept_found[name] = np.log(kept_true[name]), np.log(kept_found[name])
+    kept_errors = kept_found - kept_true
     cross = _correlations(true.rank(), recovered.rank())
     table = pd.DataFrame(
         {
             "rank_correlation": np.diag(cross),
             "median_bias": errors.median(),
             "median_error": errors.abs().median(),
-            "correlation": np.diag(_correlations(kept_true, recovered.mask(running_off))),
+            "scale": ["log" if name in logged else "natural" for name in names],
+            "correlation": np.diag(_correlations(kept_true, kept_found)),
             "bias": kept_errors.mean(),
             "rmse": (kept_errors**2).mean() ** 0.5,
             "n": (~running_off).sum(),
@@ -179,7 +210,7 @@ def assess(agents: Agents, found: Fit) -> Recovery:
     long = {n: part.rename_axis(columns="parameter").stack() for n, part in wide.items()}
     return Recovery(
         table=table,
-        by_subject=pd.DataFrame(long).reset_index(),
+        by_subject=pd.DataFrame(long),
         trade_offs=_correlations(errors.rank(), errors.rank()),
         cross_correlations=cross.rename_axis(index="true", columns="recovered"),
         generating=agents.truths,
@@ -197,33 +228,26 @@ def _correlations(rows: pd.DataFrame, columns: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(both.to_numpy()[:count, count:], rows.columns, columns.columns)
 
 
-def _ran_off(table: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
-    """Which estimates have run off to infinity, if the table has a status to say so."""
-    status = table["status"].astype(str) if "status" in table else [""] * len(table)
-    return pd.DataFrame(np.isinf(remarks(status, names)[1]), table.index, list(names))
-
-
-def _running_off(
+def _extremes(
     agents: Agents, found: Fit, true: pd.DataFrame, recovered: pd.DataFrame
-) -> pd.DataFrame:
-    """Where the estimate, or a true value that is itself an estimate, stands for infinity."""
+) -> tuple[pd.DataFrame, list[str]]:
+    """Where a true or recovered value runs off, and the parameters that are judged by logs."""
     layout = Layout(found.model.fix(found.pinned), found.data.options)
     widths = np.ptp(plausible_ends(layout, found.data), axis=0)
-    flags = _ran_off(found.table.loc[true.index], list(true.columns))
+    flags, logged = ran_off(found.table.loc[true.index], list(true.columns)), []
     for name in true.columns:
-        position = layout.position(name)
-        source = agents.ran_off[name].loc[true.index] | np.isinf(true[name])
-        low, high = true[name][~source].min(), true[name][~source].max()
-        reach = FAR * max(widths[position], high - low)
-        lower, upper = layout.slots[position].bounds
-        below = np.isinf(lower) & (recovered[name] < low - reach)
-        above = np.isinf(upper) & (recovered[name] > high + reach)
-        flags[name] |= source | below | above
-    return flags
+        i, said = layout.position(name), flags[name] | agents.ran_off[name].loc[true.index]
+        flags[name], log = extremes(layout.slots[i], widths[i], true[name], recovered[name], said)
+        logged += [name] * log
+    return flags, logged
+
+
+def options_note(data: Dataset) -> str:
+    return f"The {len(data.options)} options are {list_labels(data.options, 12)}."
 
 
 def _notes(agents: Agents, found: Fit, table: pd.DataFrame) -> Sequence[str]:
-    notes = []
+    notes = [options_note(agents.data)]
     for direction in found.directions:
         if (pin := found.pinned.get(direction.anchor)) is None:
             notes.append(f"NOT IDENTIFIED: {direction}, so those estimates are arbitrary.")
@@ -236,8 +260,14 @@ def _notes(agents: Agents, found: Fit, table: pd.DataFrame) -> Sequence[str]:
             )
     if table["running_off"].any():
         notes.append(
-            "Values that run off to infinity count in the ranks and medians, but not in "
-            "correlation, bias and rmse, which they would swamp."
+            "running_off counts agents whose true or recovered value runs off to infinity (or, on "
+            "a log scale, to 0), by its status or by lying far from the rest. They count in the "
+            "ranks and medians, but not in correlation, bias and rmse."
+        )
+    if logged := table.index[table["scale"] == "log"].tolist():
+        notes.append(
+            f"Values of {listed(logged)} span orders of magnitude, so correlation, bias and rmse "
+            "are of their natural logs: 0.69 is a factor of 2."
         )
     if agents.left_out:
         notes.append(f"Participants left out for lack of estimates: {agents.left_out}.")

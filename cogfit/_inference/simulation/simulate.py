@@ -11,32 +11,36 @@ from cogfit._data.dataset import Dataset
 from cogfit._engine.covariates import coded
 from cogfit._engine.simulate import Plan, Played, play
 from cogfit._fitting.solve import whole_number
-from cogfit._inference.fit import Fit
-from cogfit._inference.simulation.plan import CHOICES, as_task, draw_plan, generator, labelled
+from cogfit._inference.fitted import Fitted, model_of
+from cogfit._inference.simulation.experiment import Replay, experiment_of, plan_of
+from cogfit._inference.simulation.plan import CHOICES, generator, labelled
 from cogfit._interfaces.arrays import Floats
 from cogfit._interfaces.errors import ModelError
 from cogfit._model.layout import Layout
-from cogfit._model.model import Model, as_model
+from cogfit._model.model import Model
 
 MAX_AGENTS = 1_000_000
 
 
 def simulate(
-    model: Model | str | Fit,
-    task: Any,
+    model: Model | str | Fitted,
+    task: Any = None,
     params: Mapping[str, Any] | pd.DataFrame | None = None,
     *,
+    payoffs: Any = None,
     subjects: int | Iterable[Hashable] | None = None,
     seed: int = 0,
 ) -> Dataset:
     """Let a model take part in a task.
 
     Args:
-        model: A `Model` or a name such as "kalman+softmax"; or a `Fit`, with its estimates.
+        model: A `Model` or a name such as "kalman+softmax"; or a fit, with its estimates.
         task: A `Task`, a name such as "restless_bandit", or a table of payoffs with a row for
-            each trial and a column for each option.
+            each trial and a column for each option. A `Dataset` is replayed: agents sit through
+            its participants' own trials. By default those are the fit's.
         params: A dict, with one value for everyone or one each; or a table by subject such as
             `fit.table`.
+        payoffs: For a replay, the column with each option's payoffs, as a dict or a list.
         subjects: How many to simulate, or their IDs. By default as many as `params` has.
         seed: With an agent's place in the order, it determines the schedule and the choices.
 
@@ -44,11 +48,16 @@ def simulate(
         Data that `fit` takes. Their `frame` has subject, trial, choice, reward, regret and the
         task's own columns. Once saved, it is read back by `read(path, **data.reading)`.
     """
-    if isinstance(model, Fit):
-        params, model = model.table if params is None else params, model.model
-    model, params = as_model(model), {} if params is None else params
-    seed = whole_number("seed", seed)
-    plan = draw_plan(as_task(task), _subjects(subjects, params), seed)
+    if params is None:
+        params = model.table if isinstance(model, Fitted) else {}
+    experiment, seed = experiment_of(task, payoffs, [model]), whole_number("seed", seed)
+    if isinstance(experiment, Replay) and subjects is None and _named_in(params) is None:
+        subjects = experiment.data.subjects
+    plan = plan_of(experiment, _subjects(subjects, params), seed)
+    return perform(model_of(model), plan, params, seed)
+
+
+def perform(model: Model, plan: Plan, params: Any, seed: int) -> Dataset:
     layout = layout_for(model, plan)
     return dataset_of(plan, run(layout, plan, layout.theta(params, plan.design.subjects), seed))
 

@@ -14,7 +14,7 @@ from cogfit._inference.fit import Fit
 from cogfit._inference.simulation.plan import PARAMETERS, SAMPLE, generator
 from cogfit._inference.simulation.simulate import numbered
 from cogfit._interfaces.arrays import Floats
-from cogfit._interfaces.errors import ModelError
+from cogfit._interfaces.errors import ModelError, briefly
 from cogfit._model.layout import Layout, Slot, check_values
 
 
@@ -107,7 +107,7 @@ def _within(slot: Slot, spread: Any, quantiles: Floats) -> Floats:
     if not (low <= high and math.isfinite(high - low)):
         raise ModelError(
             f"The range of {slot.name} must be a finite (low, high), one number, or a SciPy "
-            f"distribution, not {spread!r}."
+            f"distribution, not {briefly(spread)}."
         )
     check_values(slot, np.array([low, high]))
     if slot.parameter.integer:

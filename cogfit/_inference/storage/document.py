@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cogfit._inference.storage.suffixes import check_suffix, foreign_suffix
 from cogfit._interfaces.files import FilePath, StorageError, write_atomically
 
 FORMAT, VERSION = "cogfit", 1
@@ -20,6 +21,7 @@ def write_document(
     path: FilePath, kind: str, content: Mapping[str, Any], overwrite: bool = False
 ) -> Path:
     """Save plain values, DataFrames and nested lists and dicts of them. Dict keys are text."""
+    check_suffix(path, ".json", "save")
     encoded = _encode(content)
     head = {"format": FORMAT, "version": VERSION, "kind": kind, "sha256": _checksum(encoded)}
     text = json.dumps({**head, "content": encoded}, indent=1, allow_nan=False)
@@ -28,6 +30,7 @@ def write_document(
 
 def read_document(path: FilePath) -> tuple[str, dict[str, Any]]:
     """The kind and the content that `write_document` was given."""
+    suffix = foreign_suffix(path, ".json", "load")
     damaged = f"{path} is damaged, or is not a result saved by cogfit"
     try:
         document = json.loads(Path(path).expanduser().read_bytes())
@@ -49,6 +52,11 @@ def read_document(path: FilePath) -> tuple[str, dict[str, Any]]:
     except OSError as error:
         raise StorageError(f"Cannot read {path}: {error.strerror or error}.") from error
     except (ValueError, TypeError, LookupError, RecursionError) as error:
+        if suffix:
+            raise StorageError(
+                f"{path} is a {suffix} file, not a saved result. Give the .json file that saving "
+                "a fit wrote. Data are read with cogfit.read, and go second in cogfit.load."
+            ) from error
         raise StorageError(f"{damaged}. Restore a copy, or fit again.") from error
 
 

@@ -37,7 +37,7 @@ def predictive(
         by_subject: Show each participant's mean instead, observed against predicted.
     """
     canvas.expect(check, PredictiveCheck, "the result of cogfit.predictive_check")
-    table = check.by_subject if by_subject else check.curves
+    table = (check.by_subject if by_subject else check.curves).reset_index()
     known = table["measure"].unique()
     usual = [name for name in known if name in MEANINGS] or None
     names = canvas.chosen(usual if measures is None else measures, known, "measure")

@@ -22,10 +22,10 @@ def recovery(result: Recovery, names: Any = None, *, ax: Panels = None) -> Panel
         names: One parameter, for one Axes, or a list. By default all that were estimated.
     """
     canvas.expect(result, Recovery, "the result of cogfit.recover for one model")
-    wanted = canvas.chosen(names, result.by_subject["parameter"].unique(), "estimated parameter")
+    wanted = canvas.chosen(names, result.table.index, "estimated parameter")
     axes = canvas.panels(ax, len(wanted), (3.1, 3.3))
     for each, name in zip(axes, wanted, strict=True):
-        rows = result.by_subject[result.by_subject["parameter"] == name]
+        rows = result.by_subject.xs(name, level="parameter")
         both, off = rows[["true", "recovered"]].to_numpy(float), rows["running_off"].to_numpy(bool)
         across = Window.around(both[~off, 0], both[:, 0])
         up = Window.around(both[~off], both[:, 1], [across.low, across.high], across.log)

@@ -11,6 +11,7 @@ from matplotlib.patches import Patch
 
 from cogfit._data.dataset import NO_CHOICE, Dataset
 from cogfit._inference.fit import Fit
+from cogfit._inference.fitted import variance_anchor
 from cogfit._inference.group.fit_group import GroupFit
 from cogfit._inference.trials import trial_arrays
 from cogfit._interfaces.arrays import Floats, Ints
@@ -21,6 +22,8 @@ from cogfit._report.plots.window import Window
 MARKERS = "osD^vP*"
 #: Of the axes' height: one row of the strip of choices, and the whole strip at most.
 ROW, STRIP = 0.055, 0.4
+#: The median half-width of bands that have no unit, in standard deviations of the rewards.
+RELATIVE_BAND = 0.25
 MAX_OPTIONS, MAX_CONTEXTS, MAX_CELLS = 28, 12, 20_000_000
 #: How many participants get a tick, and how many options a place in the legend.
 MAX_NAMED, MAX_KEYED = 25, 12
@@ -31,8 +34,9 @@ def beliefs(
 ) -> Panels:
     """One participant's belief about each option before each choice, under their choices.
 
-    Bands span one standard deviation either way, if the learner has variances. Points are the
-    rewards. Dotted lines mark resets.
+    Bands span one standard deviation either way, if the learner has variances. Where the fit
+    leaves their scale open, bands show only relative widths, and the legend says so. Points are
+    the rewards. Dotted lines mark resets.
 
     Args:
         subject: Whose trials to show.
@@ -60,17 +64,24 @@ def beliefs(
     elif context is not None:
         raise PlotError("These data have no contexts: leave out context=.")
     arrays = trial_arrays(fit.model, data, row)
+    band = "± 1 SD"
+    if "variance" in arrays and variance_anchor(fit):
+        typical = np.median(arrays["variance"]) or 1.0
+        arrays["variance"] *= (RELATIVE_BAND * data.reward_scale) ** 2 / typical
+        band = "relative SD (arbitrary scale)"
     height = (3.8 if len(trials) == 1 else 2.6) + 0.3 * max(len(data.options) - 4, 0)
     axes = canvas.panels(ax, len(trials), (9, height), columns=1)
     for each, (title, at) in zip(axes, trials.items(), strict=True):
-        entries = _beliefs(each, data, arrays, at)
+        entries = _beliefs(each, data, arrays, at, band)
         canvas.caption(each, title, "trial", "belief and reward")
         if each is axes[0]:
             canvas.legend(each, entries, loc="lower left", bbox_to_anchor=(1, 0))
     return canvas.handed_back(axes, data.context is None or canvas.is_one(context))
 
 
-def _beliefs(ax: Axes, data: Dataset, arrays: dict[str, Floats], at: Ints) -> canvas.Entries:
+def _beliefs(
+    ax: Axes, data: Dataset, arrays: dict[str, Floats], at: Ints, band_name: str
+) -> canvas.Entries:
     means, rewards, choice = arrays["mean"][at], data.reward[at], data.choice[at]
     shown = rewards[np.isfinite(rewards)]
     ends = [shown.min(), shown.max()] if len(shown) else []
@@ -98,7 +109,7 @@ def _beliefs(ax: Axes, data: Dataset, arrays: dict[str, Floats], at: Ints) -> ca
     canvas.whole_ticks(ax.xaxis)
     entries: canvas.Entries = [(Line2D([], [], color=GREY), "mean belief")]
     if "variance" in arrays:
-        entries.append((Patch(color=GREY, alpha=0.25, linewidth=0), "± 1 SD"))
+        entries.append((Patch(color=GREY, alpha=0.25, linewidth=0), band_name))
     entries.append((Line2D([], [], color=GREY, marker="o", markersize=4, linestyle=""), "reward"))
     if len(resets := np.flatnonzero(data.reset)[1:] + 0.5):
         style = {"color": GREY, "linestyle": ":", "linewidth": 0.8}

@@ -10,6 +10,7 @@ import numpy as np
 from cogfit import Floats, PluginError, Schedule, Task
 from cogfit_builtin.tasks._fields import flag
 
+_OF_TRIALS = ("choice", "response", "action", "reward", "payoff", "outcome", "feedback", "rt")
 _NOT_OPTIONS = ("trial", "block", "subject", "id", "index", "unnamed: 0")
 
 
@@ -49,6 +50,13 @@ class PayoffTable(Task):
         self, payoffs: Any, expected: Any = None, full_feedback: bool = False, options: Any = ()
     ) -> None:
         labels = tuple(getattr(payoffs, "columns", ()))
+        if not options and (found := [x for x in labels if str(x).strip().lower() in _OF_TRIALS]):
+            raise PluginError(
+                f"With the column {found[0]!r}, this looks like participants' trials. A payoff "
+                "table has one column for each option and no others: keep only those, and rename "
+                "it if it is one. To replay a study's own trials, give cogfit.read(...) as the "
+                "task and name those columns in payoffs=."
+            )
         for label in labels:
             if str(label).lower() in _NOT_OPTIONS and not options:
                 raise PluginError(

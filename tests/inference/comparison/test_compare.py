@@ -68,7 +68,7 @@ def test_loaded_fits_functions_and_another_order(fits, tmp_path):
 def test_other_data_are_refused(fits):
     frame = data().frame
     others = {
-        "only one of them has the participants '6'": data().select([1, 2, 3, 4, 5]),
+        "only one of them has the participants 6": data().select([1, 2, 3, 4, 5]),
         "scored trials": reread(frame.assign(early=frame["trial"] < 5), forced="early"),
         "their choices differ": reread(frame.assign(choice=3 - frame["choice"])),
         "rewards, resets": reread(frame.assign(reward=2 * frame["reward"])),
@@ -129,3 +129,17 @@ def test_a_long_label_is_whole_in_the_caveat_on_priors():
     model = cogfit.Model("delta+softmax", priors={"learning_rate": "beta(2, 2)"})
     fits = {label: cogfit.fit(model, data), "plain": cogfit.fit("delta+softmax", data)}
     assert f"Fitted with priors: {label}." in cogfit.compare(fits).caveats[0]
+
+
+def test_fits_may_be_given_one_by_one(fits):
+    assert cogfit.compare(*fits).table.equals(cogfit.compare(fits).table)
+    assert cogfit.bms(*fits).table.equals(cogfit.bms(fits).table)
+    with pytest.raises(ModelError, match="by name"):
+        cogfit.compare(fits, "aic")
+
+
+def test_unshared_participants_are_listed_as_they_are_named():
+    whole = cogfit.read(data().frame.assign(subject=data().frame["subject"] * 4))
+    fits = [cogfit.fit(delta(), whole.select(who)) for who in ([4, 20, 24], [4, 8, 12])]
+    with pytest.raises(DataError, match=r"participants 8, 12, 20, 24\."):
+        cogfit.compare(fits)

@@ -30,6 +30,10 @@ def test_a_regular_case_takes_chi_square():
     assert (found.df, found.method) == (6, "bootstrap")
     assert found.p < 1e-3
     assert "a regular case" in str(found)
+    assert "p <= 0.0001 (the least" in str(attrs.evolve(found, p=1e-4))
+    assert "p = 0.0002" in str(attrs.evolve(found, p=2e-4))
+    with pytest.raises(ModelError, match=r"larger model's fit, then the null.*not nested"):
+        lrt(full, fitted())
     asked = lrt(full, NULL, method="asymptotic")
     assert asked.p == pytest.approx(stats.chi2.sf(expected.sum(), 6), rel=1e-4)
 

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -74,3 +76,9 @@ def test_refusals():
         cogfit.vuong_test(fitted(), one)
     with pytest.raises(ModelError, match="Learner"):
         cogfit.vuong_test(one, cogfit.fit(COIN, one.data, starts=1))
+
+
+def test_the_summary_accounts_for_everyone():
+    text = str(cogfit.vuong_test(fitted("sticky(softmax)"), fitted()))
+    sentence = next(line for line in text.splitlines() if "Favoured" in line)
+    assert sum(map(int, re.findall(r"for (\d+)", sentence))) == 6

@@ -115,3 +115,16 @@ def test_too_few_participants_are_refused():
         cogfit.fit_group(MODEL, DATA.select([1, 2]))
     with pytest.raises(cogfit.DataError, match="too few for the correlations"):
         cogfit.fit_group(MODEL, DATA.select([1, 2, 3]), covariance="full")
+
+
+def test_few_whole_numbers_must_say_whether_they_are_groups():
+    people = PEOPLE.assign(site=[2, 2, 2, 3, 3, 4, 4, 4])
+    for formula in "~ site", "~ age + age:site":
+        with pytest.raises(cogfit.ModelError, match=r"2, 3, 4.*C\(site\).*I\(site\)"):
+            effects(predictors=formula, covariates=people)
+    slope, factor = (
+        cogfit.fit_group(MODEL, DATA, predictors=formula, covariates=people, draws=0).means
+        for formula in ("~ I(site)", "~ C(site)")
+    )
+    assert slope.index.unique("group").tolist() == ["all"]
+    assert factor.index.unique("group").tolist() == ["all", "site=2", "site=3", "site=4"]

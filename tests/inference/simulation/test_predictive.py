@@ -23,7 +23,7 @@ def bahrami(shared):
 
 
 def measure(table, name, index="trial"):
-    return table[table["measure"] == name].set_index(index)
+    return table.loc[[name]].reset_index().set_index(index)
 
 
 def test_bands_hold_the_true_model_and_not_a_wrong_one(reversal):
@@ -75,7 +75,7 @@ def test_a_replay_of_real_payoffs(bahrami):
 def test_full_feedback_replays_itself():
     certain = cogfit.Model("delta+softmax", fixed=PARAMS | {"inverse_temperature": 1e9})
     data = cogfit.simulate(certain, "gaussian_bandit(trials=9, blocks=3, full_feedback=True)")
-    curves = cogfit.predictive_check(cogfit.fit(certain, data), repeats=3).curves
+    curves = cogfit.predictive_check(cogfit.fit(certain, data), repeats=3).curves.reset_index()
     assert curves["trial"].max() == 9
     later = curves[curves["trial"] > 2]  # the first choice of a block is a tie
     np.testing.assert_allclose(later["predicted"], later["observed"], atol=1e-12)
@@ -90,7 +90,7 @@ def test_curves_run_within_contexts_and_options_are_matched_by_label():
     )
     check = cogfit.predictive_check(cogfit.fit(model, data), "go_nogo", by="cue", repeats=20)
     go = measure(check.table, "choice[go]", "group")
-    assert check.curves["trial"].max() == 60
+    assert check.curves.index.unique("trial").max() == 60
     np.testing.assert_allclose(go["observed"], (frame.choice == "go").groupby(frame.context).mean())
     np.testing.assert_allclose(go["predicted"], go["observed"], atol=0.06)
 
@@ -119,3 +119,11 @@ def test_agents_stop_where_their_participants_did():
 def test_bad_input_is_explained(bahrami, arguments, message):
     with pytest.raises(cogfit.CogfitError, match=message):
         cogfit.predictive_check(cogfit.fit(CHANCE, bahrami), **arguments)
+
+
+def test_tables_are_indexed_as_they_print(reversal):
+    check = cogfit.predictive_check(cogfit.fit(TRUE, reversal), "reversal", repeats=3)
+    rewards = reversal.frame.groupby("subject")["reward"].mean()
+    assert check.table.loc["reward", "observed"] == pytest.approx(rewards.mean())
+    assert check.by_subject.loc[("reward", 4), "observed"] == pytest.approx(rewards[4])
+    assert check.curves.index.names == ["measure", "trial"]

@@ -5,6 +5,8 @@ import pytest
 from scipy import stats
 
 import cogfit
+from cogfit._inference.simulation.recover import assess, make_agents
+from cogfit_builtin.tasks.restless_bandit import RestlessBandit
 
 DELTA = cogfit.Model("delta+softmax", fixed={"prior_mean": 0.5})
 RANGES = {"learning_rate": (0.1, 0.7), "inverse_temperature": (2, 6)}
@@ -58,8 +60,7 @@ def test_redundant_parameters_are_compared_at_the_pin():
         "exploration_bonus": (0.5, 2),
     }
     found = cogfit.recover(model, "restless_bandit(trials=600)", ranges, subjects=20)
-    drawn, true = found.generating, found.by_subject.pivot(index="subject", columns="parameter")
-    true = true["true"]
+    drawn, true = found.generating, found.by_subject["true"].unstack()
     assert found.fit.pinned == {"noise_var": 1} and "noise_var = 1" in repr(found)
     np.testing.assert_allclose(true["innovation_var"], drawn.innovation_var / drawn.noise_var)
     np.testing.assert_allclose(
@@ -88,7 +89,7 @@ def test_estimates_that_run_off_are_counted_and_spoil_nothing():
     assert row["n"] + row["running_off"] == 60 and row["rmse"] < 100
     both = found.generating["inverse_temperature"], found.fit.table["inverse_temperature"]
     assert row["rank_correlation"] == pytest.approx(stats.spearmanr(*both).statistic)
-    assert "run off to infinity" in repr(found)
+    assert "runs off to infinity" in repr(found)
     assert np.isnan(found.table.loc["learning_rate", "correlation"])  # it did not vary
 
 
@@ -120,3 +121,33 @@ def test_a_fit_supplies_the_true_values(recovery):
 def test_bad_input_is_explained(arguments, message):
     with pytest.raises(cogfit.ModelError, match=message):
         cogfit.recover(DELTA, "reversal", **arguments)
+
+
+def test_values_that_span_orders_of_magnitude_are_judged_by_their_logs():
+    rng = np.random.default_rng(0)
+    true = pd.DataFrame(
+        {"prior_var": np.geomspace(0.1, 1e3, 30), "prior_mean": rng.normal(0, 9, 30)}
+    )
+    found = true * np.exp(rng.normal(0, 0.3, true.shape))
+    true.loc[:2, "prior_var"], found.loc[:2, "prior_var"] = [13.7, 0, 2.2e6], [2.8e6, 1, 2]
+    true.loc[5, "prior_mean"] = 1e5
+    fixed = {"noise_var": 16, "innovation_var": 16, "inverse_temperature": 0.1}
+    model = cogfit.Model("kalman+softmax", fixed=fixed)
+    agents = make_agents(model, RestlessBandit(trials=10), None, true, None, 0)
+    fit = cogfit.fit(model, agents.data, starts=1)
+    result = assess(agents, attrs.evolve(fit, table=fit.table.assign(**found, status="converged")))
+    off = result.by_subject.query("running_off").index.tolist()
+    assert off == [(0, "prior_var"), (1, "prior_var"), (2, "prior_var"), (5, "prior_mean")]
+    x, y = np.log(true["prior_var"][3:]), np.log(found["prior_var"][3:])
+    expected = ["log", stats.pearsonr(x, y).statistic, np.mean(y - x), np.mean((y - x) ** 2) ** 0.5]
+    row = result.table.loc["prior_var", ["scale", "correlation", "bias", "rmse"]]
+    assert row.tolist() == pytest.approx(expected)
+    assert result.table.loc["prior_mean", "scale"] == "natural"
+    assert result.table.loc["prior_mean", "rmse"] < 10
+    assert "Values of prior_var span orders of magnitude" in repr(result)
+
+
+def test_the_summary_names_the_options():
+    payoffs = pd.DataFrame({"safe": [0.5] * 4, "risky": [0, 1, 1, 0]})
+    text = repr(cogfit.recover(DELTA, payoffs, RANGES, subjects=1))
+    assert "1 agent\n" in text and "The 2 options are 'safe', 'risky'." in text
