@@ -1,8 +1,9 @@
-"""MkDocs hook: fills the catalogue from the registry, and the API page from the public names."""
+"""Generated pages: the API, as a MkDocs hook, and the catalogue, by `python docs/generate.py`."""
 
 import inspect
 import itertools
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import cogfit
@@ -12,14 +13,17 @@ TYPE_ALIASES = {"Array", "Bools", "Floats", "Ints", "State"}
 
 
 def on_page_markdown(markdown: str, **_: Any) -> str:
-    for marker, lines in (("<!-- catalogue -->", _catalogue), ("<!-- api -->", _api)):
-        if marker in markdown:
-            title = markdown.partition("\n")[0]
-            return "\n\n".join([title, *lines()])
-    return markdown
+    return "\n\n".join(["# API", *_api()]) if "<!-- api -->" in markdown else markdown
+
+
+def catalogue_page() -> str:
+    return "\n\n".join(filter(None, _catalogue())) + "\n"
 
 
 def _catalogue() -> Iterator[str]:
+    yield "# Model catalogue"
+    yield "<!-- Written from the registry by `python docs/generate.py`. -->"
+    yield "`cogfit list` and `cogfit describe NAME` show these, and any that you have installed."
     built_in = (plugin for plugin in catalogue() if plugin.package == "cogfit")
     for kind, plugins in itertools.groupby(built_in, lambda plugin: plugin.kind):
         yield f"## {kind.capitalize()}s"
@@ -57,3 +61,7 @@ def _api() -> Iterator[str]:
         for name in sorted(set(cogfit.__all__) - TYPE_ALIASES):
             if belongs(getattr(cogfit, name)):
                 yield f"::: cogfit.{name}"
+
+
+if __name__ == "__main__":
+    Path(__file__).with_name("catalogue.md").write_text(catalogue_page(), "utf-8")

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from cogfit._registry.registry import registry
+from docs.generate import catalogue_page
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -27,3 +28,8 @@ def test_examples_run(page, tmp_path, monkeypatch):
         # Padding makes a traceback's line numbers those of the page.
         source = "\n" * text.count("\n", 0, block.start(1)) + block[1]
         exec(compile(source, page, "exec"), vars(module))
+
+
+def test_the_catalogue_is_up_to_date():
+    page = (ROOT / "docs" / "catalogue.md").read_text("utf-8")
+    assert page == catalogue_page(), "run: python docs/generate.py"
