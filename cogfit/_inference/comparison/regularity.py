@@ -26,7 +26,7 @@ class Hypothesis:
     def of(cls, fit: Fit, null: Mapping[str, float]) -> "Hypothesis":
         if not isinstance(null, Mapping) or not null:
             raise ModelError(
-                "Give the larger model's fit, then the null as a dict of the values that make it "
+                "Give the larger model's fit, then the null as a dict of values that make it "
                 "the smaller model, as in likelihood_ratio_test(fit, {'stickiness': 0}). For "
                 "models that are not nested, use cogfit.vuong_test."
             )

@@ -127,7 +127,7 @@ def predictive_check(
                 f"{plan.design.lengths.max():,}. Make the task as long as theirs."
             )
         order = [of_data.position(name) for name in layout.names]
-        played = run(layout, plan, np.tile(theta[:, order], (times, 1)), seed, first)
+        played = run(layout, plan, np.tile(theta[:, order], (times, 1)), seed, first, len(fitted))
         simulated = _simulated_groups(data, plan, played, by, group, groups)
         tally.add(plan.design, played, simulated, layout.options)
 

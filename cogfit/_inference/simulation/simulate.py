@@ -78,15 +78,18 @@ def layout_for(model: Model, plan: Plan, options: Sequence[Hashable] = ()) -> La
     return Layout(coded(model, plan.design), options or plan.design.options)
 
 
-def run(layout: Layout, plan: Plan, theta: Floats, seed: int, first: int = 0) -> Played:
-    """The choices of the agents numbered from `first`."""
+def run(
+    layout: Layout, plan: Plan, theta: Floats, seed: int, first: int = 0, shared: int = 1
+) -> Played:
+    """The choices of the agents numbered from `first`. Each `shared` of them use one stream."""
     design = plan.design
     for agent, position in np.argwhere(~np.isfinite(theta))[:1]:
         raise ModelError(
             f"Participant {design.subjects.tolist()[agent]!r} has {theta[agent, position]} for "
             f"{layout.names[position]}. Give a finite value, or leave that participant out."
         )
-    draws = [generator(seed, CHOICES, first + i).random(n) for i, n in enumerate(design.lengths)]
+    sizes = design.lengths.reshape(-1, shared).sum(axis=1)
+    draws = [generator(seed, CHOICES, first + i * shared).random(n) for i, n in enumerate(sizes)]
     return play(layout, plan, theta, np.concatenate(draws))
 
 
