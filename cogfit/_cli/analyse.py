@@ -53,6 +53,7 @@ def fit(
         --model kalman+softmax --model delta+softmax --out results
       cogfit fit raw/ --reset block --missing -1 --fixed prior_mean=0.5 \
         --model "delta+lapse(softmax)" --intervals profile --out results
+      cogfit fit choices.csv --model "delta+sticky(softmax)" --test stickiness=0
     """
     return _run(**locals())
 
@@ -146,13 +147,11 @@ def run(file: Path, /, *, overwrite: bool = False, dry_run: bool = False) -> int
       [output]
       out = "results"
     """
+    from cogfit._cli.runner import run_analysis
     from cogfit._cli.toml_file import read_analysis
 
     analysis = read_analysis(file)
     output = attrs.evolve(analysis.output, overwrite=overwrite or analysis.output.overwrite)
-
-    from cogfit._cli.runner import run_analysis
-
     return run_analysis(attrs.evolve(analysis, output=output), dry_run=dry_run)
 
 

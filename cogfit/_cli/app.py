@@ -1,6 +1,7 @@
 """The `cogfit` command: its subcommands, and how it ends."""
 
 import contextlib
+import difflib
 import gc
 import inspect
 import sys
@@ -8,7 +9,14 @@ import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from cyclopts import App, CycloptsError, Group, Parameter, UnusedCliTokensError
+from cyclopts import (
+    App,
+    CycloptsError,
+    Group,
+    MissingArgumentError,
+    Parameter,
+    UnusedCliTokensError,
+)
 
 from cogfit._cli import analyse, browse, new_plugin, saved, simulate
 from cogfit._cli.exits import INTERRUPTED, MISTAKE
@@ -36,9 +44,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 return _application()(tokens) or 0
         except CycloptsError as error:
             command = " ".join(["cogfit", *(error.command_chain or ())])
-            stray = " Files go first, and each model needs its own --model."
-            advice = stray * isinstance(error, UnusedCliTokensError)
-            complain("Error", f"{error}{advice} See `{command} --help`.")
+            complain("Error", f"{_explained(error, tokens)} See `{command} --help`.")
         except CogfitError as error:
             complain("Error", str(error))
         except OSError as error:
@@ -51,6 +57,22 @@ def main(arguments: Sequence[str] | None = None) -> int:
             complain("Interrupted", "a fit with --out resumes when the same command runs again.")
             return INTERRUPTED
     return MISTAKE
+
+
+def _explained(error: CycloptsError, tokens: list[str]) -> str:
+    """Cyclopts names what is missing or left over, which is seldom the mistake that was made."""
+    if isinstance(error, UnusedCliTokensError):
+        return f"{error} Files go first, and each model needs its own --model."
+    if isinstance(error, MissingArgumentError) and error.argument:
+        missing = error.argument.name
+        flags = [each.partition("=")[0] for each in error.unused_tokens or () if each[:2] == "--"]
+        for typed in difflib.get_close_matches(missing, set(flags) - {missing}, n=1):
+            return f"Unknown option: {typed}. Did you mean {missing}?"
+        if missing == "DATA" and len(tokens) > 1:
+            return "No data are named. Put files first: a flag may take all the words after it."
+    if "Unknown option: --participant." in str(error):
+        return "Unknown option: --participant. Did you mean --subject, which names their column?"
+    return str(error)
 
 
 @contextlib.contextmanager

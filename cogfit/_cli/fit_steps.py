@@ -10,6 +10,7 @@ from cogfit._cli.folder import COMPARISON_FILES
 from cogfit._cli.study import Step, Study
 from cogfit._cli.terminal import show
 from cogfit._fitting.job import FAILED
+from cogfit._inference.arguments import check_level
 from cogfit._interfaces.display import Summary
 from cogfit._interfaces.errors import ModelError
 
@@ -45,9 +46,15 @@ def comparison(study: Study) -> Step:
     yield study.files_for_all(COMPARISON_FILES, criterion)
     result = cogfit.compare(study.fits, criterion=criterion)
     show(brief(result))
-    tables = result.table, result.by_subject, cogfit.bms(study.fits).table
-    for name, table in zip(COMPARISON_FILES, tables, strict=True):
+    for name, table in comparison_tables(result, cogfit.bms(study.fits)).items():
         study.write_table(name, table)
+
+
+def comparison_tables(
+    result: "cogfit.Comparison", selection: "cogfit.Selection"
+) -> dict[str, pd.DataFrame]:
+    tables = result.table, result.by_subject, selection.table
+    return dict(zip(COMPARISON_FILES, tables, strict=True))
 
 
 def brief(result: "cogfit.Comparison") -> Summary:
@@ -89,11 +96,6 @@ def _typical(intervals: pd.DataFrame) -> pd.DataFrame:
     parameters = intervals.groupby("parameter", sort=False)
     noted = parameters["note"].agg(lambda notes: (notes != "").sum())
     return parameters[["estimate", "lower", "upper"]].median().assign(with_a_note=noted)
-
-
-def check_level(level: float) -> None:
-    if not 0 < level < 1:
-        raise ModelError(f"level= must lie between 0 and 1, as 0.95 does, not {level:g}.")
 
 
 def cross_validation(study: Study) -> Step:

@@ -29,15 +29,13 @@ def section(group: Group) -> Callable[[T], T]:
     return decorate
 
 
-def pairs(texts: Iterable[str]) -> dict[str, str]:
+def pairs(texts: Iterable[str], advice: str) -> dict[str, str]:
     """A dict from texts such as "noise_var=16", and formulas such as "learning_rate ~ block"."""
     found: dict[str, str] = {}
     for text in texts:
         parts = re.fullmatch(r"([^=~]+)=(.+)|([^=~]*)(~.+)", text, re.DOTALL)
         if not parts:
-            raise CogfitError(
-                f"Expected NAME=VALUE, or a formula with ~, not {text!r}. Put files first."
-            )
+            raise CogfitError(f"Expected NAME=VALUE, or a formula with ~, not {text!r}. {advice}")
         name, value = (part.strip() for part in parts.groups() if part is not None)
         if name in found:
             raise CogfitError(f"{name or 'A formula'} is given twice: {found[name]} and {value}.")
@@ -46,7 +44,7 @@ def pairs(texts: Iterable[str]) -> dict[str, str]:
 
 
 def _from_tokens(_: Any, tokens: Sequence[Token]) -> dict[str, str]:
-    return pairs(token.value for token in tokens)
+    return pairs((token.value for token in tokens), "Put files first.")
 
 
 def _whole(_: Any, tokens: Sequence[Token]) -> int:

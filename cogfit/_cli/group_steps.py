@@ -6,7 +6,6 @@ import attrs
 import pandas as pd
 
 import cogfit
-from cogfit._cli.fit_steps import check_level
 from cogfit._cli.flags import EVERY
 from cogfit._cli.inputs import read_table
 from cogfit._cli.models import share_out
@@ -14,6 +13,7 @@ from cogfit._cli.settings import Grouping
 from cogfit._cli.study import Step, Study
 from cogfit._cli.terminal import show
 from cogfit._fitting.solve import whole_number
+from cogfit._inference.arguments import check_level
 from cogfit._interfaces.display import Summary
 from cogfit._interfaces.errors import ModelError
 
@@ -32,8 +32,8 @@ def group(study: Study) -> Step:
     for name in _OF_NUTS:
         if not wanted.nuts and getattr(wanted, name) != attrs.fields_dict(Grouping)[name].default:
             raise ModelError(f"{name}= applies only with nuts=True.")
-    by_label = designs(study)
-    settings = [design_sources(study, by_label), options]
+    by_label, sources = designs(study, wanted)
+    settings = [sources, options]
     shared = ["comparison.group.csv"] * (len(study.models) > 1)
     yield {
         **study.files_each(["group.csv", "group.effects.csv", "group.json"], settings),
@@ -57,13 +57,16 @@ def group(study: Study) -> Step:
         study.write_table(shared[0], table)
 
 
-def designs(study: Study, samples: int = 0) -> dict[str, dict[str, Any]]:
-    """By label, the keywords that describe the group, checked against the model and the data."""
+def designs(
+    study: Study, wanted: Grouping, samples: int = 0
+) -> tuple[dict[str, dict[str, Any]], list[Any]]:
+    """By label, the keywords that describe the group, checked against the model and the data.
+
+    Also what results depend on: the content of a table of covariates, not its path.
+    """
     from cogfit._inference.group.hierarchy import hierarchy_of
     from cogfit._inference.group.inference_data import check_size
 
-    wanted = study.analysis.group
-    assert wanted is not None
     formulas = dict(wanted.predictors)
     if (for_all := formulas.pop(EVERY, None)) and formulas:
         raise ModelError("Give predictors= one formula for all parameters, or one for each.")
@@ -78,12 +81,6 @@ def designs(study: Study, samples: int = 0) -> dict[str, dict[str, Any]]:
         }
         hierarchy = hierarchy_of(study.models[label], study.data, **found[label])
         check_size(hierarchy, "subject", samples)
-    return found
-
-
-def design_sources(study: Study, by_label: dict[str, dict[str, Any]]) -> list[Any]:
-    """What results depend on: the content of a table of covariates, not its path."""
-    wanted, table = study.analysis.group, next(iter(by_label.values()))["covariates"]
-    assert wanted is not None
-    cells = [None if table is None else table.to_csv(), study.rows] if wanted.predictors else []
-    return [wanted.predictors, wanted.covariance, cells]
+    content = None if covariates is None else covariates.to_csv()
+    cells = [content, study.rows] if wanted.predictors else []
+    return found, [wanted.predictors, wanted.covariance, cells]

@@ -1,6 +1,7 @@
 """Turning settings, which are plain text and numbers, into data, tasks and numbers."""
 
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import pandas as pd
 import cogfit
 from cogfit._cli.settings import CAN_BE_FALSE, Reading
 from cogfit._data.dataset import Dataset
+from cogfit._data.labels import list_labels
 from cogfit._data.layout import ROW_NAME, Format
 from cogfit._data.sources import load_table
 from cogfit._data.table import USUAL_NAMES, fold
@@ -76,13 +78,13 @@ def build_task(task: str) -> cogfit.Task:
 
     if not names_a_table(task):
         return as_task(task)
-    payoffs = read_table(task)
-    for column in payoffs.columns:
-        if fold(column) in map(fold, ("trial", "block", "subject", ROW_NAME)):
-            raise DataError(
-                f"Each column of {task} is an option, and {column!r} does not look like one. "
-                "Remove it."
-            )
+    payoffs = load_table(task, Format()).frame.reset_index(drop=True)
+    of_trials = {fold(name) for name in chain(["id", "block", ROW_NAME], *USUAL_NAMES.values())}
+    if odd := [column for column in payoffs.columns if fold(column) in of_trials]:
+        raise DataError(
+            f"{task} looks like participants' trials, since it has {list_labels(odd)}. A file of "
+            "payoffs has a row for each trial, a column for each option, and no other columns."
+        )
     return as_task(payoffs)
 
 

@@ -58,6 +58,19 @@ def share_out(values: Mapping[str, Any], models: Iterable[Model]) -> list[dict[s
     return shares
 
 
+def share_out_free(
+    values: Mapping[str, Any], models: Mapping[str, Model], consequence: str
+) -> dict[str, dict[str, Any]]:
+    """By label, the values of the parameters that a model has and does not fix."""
+    found = {}
+    for label, share in zip(models, share_out(values, models.values()), strict=True):
+        found[label] = {name: v for name, v in share.items() if name not in models[label].fixed}
+        for name in share.keys() - found[label].keys():
+            if all(name in m.fixed or name not in m.parameters for m in models.values()):
+                raise ModelError(f"{name} is fixed, so {consequence}.")
+    return found
+
+
 def _own_name(model: Model, name: str) -> str | None:
     """`sticky.retention` is `retention` in a model where no other plugin has one."""
     base = re.split(r"[\[:]", name)[0]

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 import cogfit
-from cogfit._cli.group_steps import design_sources, designs
+from cogfit._cli.group_steps import designs
 from cogfit._cli.study import Step, Study
 from cogfit._cli.terminal import say, show
 from cogfit._fitting.solve import whole_number
@@ -37,10 +37,10 @@ def nuts(study: Study) -> Step:
         "target_accept": wanted.target_accept,
         "pointwise": "subject",
     }
-    by_label = designs(study, wanted.chains * wanted.samples)
+    by_label, sources = designs(study, wanted, wanted.chains * wanted.samples)
     endings = ["posterior.csv", "posterior.draws.csv"]
     endings += ["posterior.nc"] * bool(util.find_spec("h5netcdf"))
-    yield study.files_each(endings, design_sources(study, by_label), options, wanted.level)
+    yield study.files_each(endings, sources, options, wanted.level)
     for label, model in study.models.items():
         say(f"Sampling {wanted.chains} chains for {label}\n")
         with warnings.catch_warnings():

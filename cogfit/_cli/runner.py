@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from cogfit._cli import fit_steps, group_steps, nuts_step, simulation_steps
+from cogfit._cli import fit_steps, group_steps, likelihood_ratio_step, nuts_step, simulation_steps
 from cogfit._cli.exits import DONE, FAILURES
 from cogfit._cli.folder import Folder
-from cogfit._cli.settings import Analysis
+from cogfit._cli.settings import Analysis, Checks
 from cogfit._cli.study import Step, Study
 from cogfit._cli.terminal import complain, heading, say, show
 from cogfit._data.dataset import Dataset
@@ -15,7 +15,7 @@ from cogfit._interfaces.errors import CogfitError
 def run_analysis(analysis: Analysis, data: Dataset | None = None, dry_run: bool = False) -> int:
     """Print and write the results, and return the exit code. `data` stand in for files."""
     study = Study(analysis, data)
-    steps = [step(study) for step in _steps(analysis, study)]
+    steps = [step(study) for step in _steps(study)]
     sources = {name: made_from for step in steps for name, made_from in next(step).items()}
     if analysis.output.out is not None and (not dry_run or analysis.output.out.exists()):
         study.folder = Folder(analysis.output.out, sources, analysis.output.overwrite)
@@ -41,12 +41,16 @@ def list_files(folder: Folder) -> None:
     say()
 
 
-def _steps(analysis: Analysis, study: Study) -> list[Callable[[Study], Step]]:
+def _steps(study: Study) -> list[Callable[[Study], Step]]:
+    analysis = study.analysis
     checks, fitted = analysis.checks, analysis.individual and study.has_data
-    if not fitted and (checks.intervals or checks.trials or analysis.predictive):
+    if not fitted and (checks.intervals or checks.test or checks.trials or analysis.predictive):
         raise CogfitError(
-            "Intervals, trial-wise results and predictive checks need data and individual fits."
+            "Intervals, tests, trial-wise results and predictive checks need data and individual "
+            "fits."
         )
+    if not checks.test and (checks.replicates or checks.test_method != Checks().test_method):
+        raise CogfitError("test_method= and replicates= apply only with test=.")
     if checks.trials and analysis.output.out is None:
         raise CogfitError("Trial-wise results are written to files. Name a folder with out=.")
     wanted: dict[Callable[[Study], Step], object] = {
@@ -56,6 +60,7 @@ def _steps(analysis: Analysis, study: Study) -> list[Callable[[Study], Step]]:
         fit_steps.report: fitted and analysis.report and analysis.output.out,
         fit_steps.trials: checks.trials,
         fit_steps.intervals: checks.intervals,
+        likelihood_ratio_step.likelihood_ratio: checks.test,
         fit_steps.cross_validation: checks.cross_validate,
         simulation_steps.predictive: analysis.predictive,
         group_steps.group: analysis.group,

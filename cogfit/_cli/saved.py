@@ -6,6 +6,7 @@ import functools
 from pathlib import Path
 from typing import Annotated, Any
 
+import attrs
 from cyclopts import Parameter
 
 import cogfit
@@ -36,8 +37,8 @@ def compare(
       cogfit compare results
       cogfit compare old/delta+softmax.json new/ --criterion aic --out both
     """
-    from cogfit._cli.fit_steps import brief
-    from cogfit._cli.folder import COMPARISON_FILES, Folder
+    from cogfit._cli.fit_steps import brief, comparison_tables
+    from cogfit._cli.folder import Folder
     from cogfit._cli.runner import list_files
     from cogfit._fitting.code_digest import code_digest
     from cogfit._inference.storage.export import write_csv
@@ -45,14 +46,16 @@ def compare(
     fits = _load(paths)
     result = cogfit.compare(fits, criterion=criterion, strict=strict)
     selection = cogfit.bms(fits, strict=strict)
-    tables = zip(COMPARISON_FILES, [result.table, result.by_subject, selection.table], strict=True)
-    writers: dict[str, Any] = {n: functools.partial(write_csv, t) for n, t in tables}
+    tables = comparison_tables(result, selection)
+    writers: dict[str, Any] = {n: functools.partial(write_csv, t) for n, t in tables.items()}
     writers["report.html"] = functools.partial(
         cogfit.report, fits, criterion=criterion, strict=strict
     )
     made_from = [*(code_digest(fit.table.to_csv()) for fit in fits), result.criterion]
     folder = output.out and Folder(output.out, dict.fromkeys(writers, made_from), output.overwrite)
-    show(brief(result))
+    summary = brief(result)
+    notes = [note.replace("see cogfit.bms", "see below") for note in summary.notes]
+    show(attrs.evolve(summary, notes=notes))
     show(selection.summary())
     if folder:
         for name, writer in writers.items():
@@ -68,13 +71,22 @@ def _load(paths: tuple[Path, ...]) -> "list[cogfit.Fit]":
         if path.is_dir():
             found = [p for p in sorted(path.glob("[!.]*.json")) if not p.match("*.group.json")]
         files |= {each.resolve(): each for each in found}
-    fits = [cogfit.load(path) for path in files.values()]
-    for path, fit in zip(files.values(), fits, strict=True):
-        if not isinstance(fit, cogfit.Fit):
-            raise CogfitError(f"{path} is a group fit. `cogfit group` compares those it fits.")
+    fits = list(map(_saved_fit, files.values()))
     if len(fits) < 2:
         raise CogfitError(
             f"A comparison needs two saved fits or more, and there are {len(fits)} in "
             f"{', '.join(map(str, paths))}. `cogfit fit --out FOLDER` saves each as MODEL.json."
         )
     return fits
+
+
+def _saved_fit(path: Path) -> "cogfit.Fit":
+    from cogfit._inference.storage.suffixes import foreign_suffix
+
+    if foreign_suffix(path, ".json", "load"):
+        beside = path.with_suffix(".json")
+        wanted = beside if beside.is_file() else "the MODEL.json that `cogfit fit --out` writes"
+        raise CogfitError(f"{path} is not a saved fit. Give {wanted}, or its folder.")
+    if not isinstance(fit := cogfit.load(path), cogfit.Fit):
+        raise CogfitError(f"{path} is a group fit. `cogfit group` compares those it fits.")
+    return fit

@@ -126,6 +126,11 @@ class Checks:
         trials: Write each trial's probabilities, beliefs and prediction errors.
         identifiability: Say which parameters the data cannot tell apart.
         cross_validate: Predict held-out blocks, or later trials from earlier ones.
+        test: A likelihood-ratio test of null values, as in stickiness=0, in each model that has
+            the parameter.
+        test_method: By default the test simulates where theory falls short, which is slow.
+            `asymptotic` never does, and `bootstrap` always does.
+        replicates: For each participant's simulated test. By default as many as it needs.
     """
 
     criterion: Annotated[Criterion | None, Parameter(metavar="NAME")] = None
@@ -136,6 +141,11 @@ class Checks:
     trials: bool = False
     identifiability: bool = False
     cross_validate: Annotated[Literal["block", "forward"] | None, Parameter(metavar="BY")] = None
+    test: Annotated[dict[str, Any], named("NAME=X...")] = attrs.field(factory=dict)
+    test_method: Annotated[
+        Literal["auto", "asymptotic", "bootstrap"], Parameter(metavar="METHOD")
+    ] = "auto"
+    replicates: Count = None
 
 
 @flags.section(flags.ANALYSIS)
@@ -161,7 +171,7 @@ class Predictive:
     """The arguments of `cogfit.predictive_check`."""
 
     task: str | None = None
-    payoffs: dict[str, str] = attrs.field(factory=dict)
+    payoffs: dict[str, str] | tuple[str, ...] = attrs.field(factory=dict)
     by: str | None = None
     repeats: int = 200
     level: float = 0.95

@@ -11,7 +11,7 @@ import cogfit
 from cogfit._cli.exits import DONE
 from cogfit._cli.flags import WHOLE, Count, Name, named
 from cogfit._cli.settings import File
-from cogfit._cli.terminal import say, say_verbatim, show, write
+from cogfit._cli.terminal import harmless, say, say_verbatim, show, write
 from cogfit._cli.wording import as_flags
 from cogfit._interfaces.errors import CogfitError
 
@@ -52,10 +52,9 @@ def simulate(
 
     agent, values = _agents(model, fit, table, params or {})
     data = cogfit.simulate(agent, build_task(task), values, subjects=subjects, seed=seed)
-    if out is None and sys.stdout.isatty():
-        say_verbatim(csv_text(data.frame).replace("\r\n", "\n").rstrip())
-    elif out is None:
-        write(csv_text(data.frame).replace("\r\n", "\n"))
+    if out is None:
+        text = csv_text(data.frame).replace("\r\n", "\n")
+        write(harmless(text) if sys.stdout.isatty() else text)
     else:
         write_csv(data.frame, out, overwrite)
         show(data.summary())

@@ -3,17 +3,13 @@
 from typing import Any
 
 import attrs
-import pandas as pd
 
 import cogfit
 from cogfit._cli.inputs import build_task, numbers
-from cogfit._cli.models import share_out
+from cogfit._cli.models import share_out_free
 from cogfit._cli.study import Step, Study
 from cogfit._cli.terminal import show
 from cogfit._fitting.solve import whole_number
-from cogfit._interfaces.errors import ModelError
-from cogfit._model.layout import Layout
-from cogfit._model.model import Model
 
 
 def recovery(study: Study) -> Step:
@@ -22,7 +18,9 @@ def recovery(study: Study) -> Step:
 
     wanted = study.analysis.recovery
     assert wanted is not None
-    task, ranges = build_task(wanted.task), _ranges_by_label(wanted.ranges, study)
+    task = build_task(wanted.task)
+    given = {name: numbers(name, value) for name, value in wanted.ranges.items()}
+    ranges = share_out_free(given, study.models, "it takes no range")
     for label, model in study.models.items():
         make_agents(model, task, ranges[label], None, wanted.subjects, study.seed)
     settings = [task, ranges, wanted.subjects, wanted.criterion, study.analysis.individual]
@@ -48,18 +46,6 @@ def recovery(study: Study) -> Step:
         study.write_table(shared[1], among.by_subject)
 
 
-def _ranges_by_label(ranges: dict[str, Any], study: Study) -> dict[str, dict[str, Any]]:
-    given = {name: numbers(name, value) for name, value in ranges.items()}
-    shares = zip(study.models.items(), share_out(given, study.models.values()), strict=True)
-    found = {}
-    for (label, model), share in shares:
-        found[label] = {name: value for name, value in share.items() if name not in model.fixed}
-        for name in share.keys() - found[label].keys():
-            if all(name in m.fixed or name not in m.parameters for m in study.models.values()):
-                raise ModelError(f"{name} is fixed, so it takes no range.")
-    return found
-
-
 def predictive(study: Study) -> Step:
     from cogfit._inference.simulation.predictive import MAX_REPEATS
 
@@ -70,31 +56,12 @@ def predictive(study: Study) -> Step:
         "payoffs": wanted.payoffs or None,
     }
     whole_number("repeats", wanted.repeats, 2, MAX_REPEATS)
-    for model in study.models.values():
-        rehearsal: dict[str, Any] = options | {"repeats": 2}
-        cogfit.predictive_check(_stand_in(model, study), **rehearsal)
+    rehearsal: dict[str, Any] = options | {"repeats": 2}
+    for label in study.models:
+        cogfit.predictive_check(study.stand_in(label), **rehearsal)
     yield study.files_each(["predictive.csv", "predictive.curves.csv"], options, study.rows)
     for label, fit in study.fits.items():
         result = cogfit.predictive_check(fit, seed=study.seed, **options)
         show(result.summary())
         study.write_table("predictive.csv", result.table, label)
         study.write_table("predictive.curves.csv", result.curves, label)
-
-
-def _stand_in(model: Model, study: Study) -> "cogfit.Fit":
-    """A fit at arbitrary values, on which a check's settings are tried before the real fit."""
-    from cogfit._inference.simulation.truths import draw_truths
-
-    layout, people = Layout(model, study.data.options), pd.DataFrame(index=study.data.subjects)
-    return cogfit.Fit(
-        table=draw_truths(layout, study.data, {}, people, study.seed),
-        name=model.name,
-        model=model,
-        data=study.data,
-        optimizer=study.optimizer,
-        seed=study.seed,
-        estimated=(),
-        directions=(),
-        pinned={},
-        unidentified=(),
-    )

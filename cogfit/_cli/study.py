@@ -1,9 +1,8 @@
 """An analysis under way: its data and models, the fits so far, and where results go."""
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from importlib import metadata
-from pathlib import Path
 from typing import Any
 
 import attrs
@@ -24,6 +23,7 @@ from cogfit._inference.fit import Fit
 from cogfit._inference.storage.export import write_csv
 from cogfit._inference.storage.provenance import settings_of
 from cogfit._interfaces.errors import CogfitError
+from cogfit._model.layout import Layout
 
 #: A step checks its settings, yields the files that it will write, and then does its work.
 Step = Iterator[Sources]
@@ -90,12 +90,14 @@ class Study:
         """Digests of whole rows, for results that use columns which no model declares."""
         return sorted(row_digests(self.data))
 
-    def files_each(self, endings: list[str], *settings: Any) -> Sources:
+    def files_each(
+        self, endings: list[str], *settings: Any, labels: Iterable[str] | None = None
+    ) -> Sources:
         """A file for each model and ending, made from its fit and these further settings."""
         further = code_digest(settings)
         return {
-            f"{stem}.{ending}": [self.digests[label], further]
-            for label, stem in self.stems.items()
+            f"{self.stems[label]}.{ending}": [self.digests[label], further]
+            for label in labels or self.models
             for ending in endings
         }
 
@@ -109,10 +111,25 @@ class Study:
             self.folder.write(whole, functools.partial(writer, overwrite=True))
 
     def write_table(self, name: str, table: pd.DataFrame, label: str | None = None) -> None:
-        def writer(path: Path, overwrite: bool) -> None:
-            write_csv(table, path, overwrite)
+        self.write(name, functools.partial(write_csv, table), label)
 
-        self.write(name, writer, label)
+    def stand_in(self, label: str) -> Fit:
+        """A fit at arbitrary values, on which a step's settings are tried before the real fit."""
+        from cogfit._inference.simulation.truths import draw_truths
+
+        model, people = self.models[label], pd.DataFrame(index=self.data.subjects)
+        return Fit(
+            table=draw_truths(Layout(model, self.data.options), self.data, {}, people, self.seed),
+            name=model.name,
+            model=model,
+            data=self.data,
+            optimizer=self.optimizer,
+            seed=self.seed,
+            estimated=(),
+            directions=(),
+            pinned={},
+            unidentified=(),
+        )
 
     def labelled(self, label: str, result: Any) -> Any:
         """The result, under the user's label for its model."""

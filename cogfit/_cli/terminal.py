@@ -16,12 +16,9 @@ from typing import TYPE_CHECKING, Literal
 from cogfit._cli.wording import as_flags, as_toml
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from cogfit._interfaces.display import Summary
 
 WIDEST_TEXT = 100
-MOST_ROWS = 60
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _reword = contextvars.ContextVar("reword", default=as_flags)
 
@@ -77,12 +74,14 @@ def columns(rows: Sequence[Sequence[str]]) -> None:
 
 
 def show(summary: Summary) -> None:
+    from cogfit._cli.tables import table_text
+
     heading(summary.title)
     for note in summary.notes:
         say(_reword.get()(note), "  ", "    ")
     for caption, table in summary.tables.items():
         say(f"\n{caption}", "  ")
-        say_verbatim(_table(table), "  ")
+        say_verbatim(table_text(table, shutil.get_terminal_size().columns - 2), "  ")
     say()
 
 
@@ -102,17 +101,3 @@ def _wrapped(text: str, indent: str, hanging: str) -> str:
         break_on_hyphens=False,
     )
     return "\n".join(map(wrapper.fill, harmless(text).split("\n")))
-
-
-def _table(table: pd.DataFrame) -> str:
-    """Columns that do not fit the terminal go on below."""
-    from cogfit._interfaces.display import format_number
-
-    text = table.to_string(
-        max_rows=MOST_ROWS,
-        float_format=format_number,
-        na_rep="",
-        index_names=False,
-        line_width=shutil.get_terminal_size().columns - 2,
-    )
-    return re.sub(r" +\\?$", "", text, flags=re.MULTILINE)

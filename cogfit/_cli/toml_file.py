@@ -10,7 +10,9 @@ from typing import Annotated, Any, Literal
 import attrs
 
 from cogfit._cli.flags import pairs
+from cogfit._cli.inputs import names_a_table
 from cogfit._cli.settings import CAN_BE_FALSE, Analysis, NamedModel
+from cogfit._data.table import USUAL_NAMES, fold
 from cogfit._interfaces.errors import CogfitError, suggest
 
 MAX_BYTES = 1_000_000
@@ -20,11 +22,16 @@ _KINDS = {str: "text", Path: "a path", int: "a whole number", float: "a number"}
 
 
 def read_analysis(path: Path) -> Analysis:
+    if names_a_table(path.name) and path.suffix.lower() != ".txt":  # which may hold either
+        raise CogfitError(
+            f"`cogfit run` takes an analysis in a TOML file, not {path}. To fit a file of data, "
+            "use `cogfit fit DATA --model NAME`, or name it in files under [data]."
+        )
     with path.expanduser().open("rb") as file:
         content = file.read(MAX_BYTES + 1)
     try:
         if len(content) > MAX_BYTES:
-            raise CogfitError(f"An analysis may have at most {MAX_BYTES:,} bytes.")
+            raise CogfitError(f"An analysis is a TOML file of at most {MAX_BYTES:,} bytes.")
         document = tomllib.loads(content.decode("utf-8-sig"))
         for key, table in LIFTED.items():
             if isinstance(document.get(table), dict) and key in document[table]:
@@ -58,6 +65,8 @@ def _instance(cls: Any, table: Any, place: str) -> Any:
 
 
 def _hint(key: str, known: list[str]) -> str:
+    if "subject" in known and fold(key) in map(fold, USUAL_NAMES["subject"]):
+        return "Did you mean 'subject', the column that names the participant?"
     homes = [
         f"[{field.name}]"
         for field in attrs.fields(Analysis)
@@ -76,6 +85,8 @@ def _bare(hint: Any) -> Any:
 
 
 def _value(hint: Any, value: Any, place: str) -> Any:
+    if isinstance(value, list) and tuple[str, ...] in typing.get_args(hint):
+        hint = tuple[str, ...]  # a key that takes a table or a list
     hint = _bare(hint)
     origin, arguments = typing.get_origin(hint), typing.get_args(hint)
     if attrs.has(hint):
@@ -88,7 +99,8 @@ def _value(hint: Any, value: Any, place: str) -> Any:
         return tuple(str(v) if is_label else _value(arguments[0], v, place) for v in items)
     if origin is dict:
         if not isinstance(value, dict):  # written as on the command line
-            value = pairs(_value(tuple[str, ...], value, place))
+            advice = f"Write {place} as a table: {{ NAME = VALUE }}."
+            value = pairs(_value(tuple[str, ...], value, place), advice)
         return {k: _value(arguments[1], v, f"{place}.{k}") for k, v in _flat(value).items()}
     if origin is Literal:
         if value not in arguments:
@@ -113,8 +125,6 @@ def _flat(table: dict[str, Any]) -> dict[str, Any]:
 
 
 def _relative_to(folder: Path, analysis: Analysis) -> Analysis:
-    from cogfit._cli.inputs import names_a_table
-
     def located(name: str | Path) -> Path:
         return folder / Path(name).expanduser()
 

@@ -16,6 +16,9 @@ _ARGUMENT = re.compile(
 _PHRASES = {
     "data.select(...)": ("--participants", "participants = [...]"),
     "cogfit.bms": ("cogfit compare", "cogfit compare"),
+    ", or make it the index": ("", ""),
+    " To replay a study's own trials, give cogfit.read(...) as the task and name those columns in "
+    "payoffs=.": ("", ""),
     "cogfit.fit.": ("cogfit fit.", "individual fits."),
     "fit.table's": ("the estimates'", "the estimates'"),
     "see fit.intervals()": ("see cogfit fit --intervals", "see intervals under [checks]"),

@@ -22,6 +22,17 @@ def test_the_same_command_succeeds_again_without_searching(cli, choices, monkeyp
     assert contents() == before
 
 
+def test_a_second_run_reads_the_fits_of_recovery_and_cross_validation(cli, choices, monkeypatch):
+    Path("a.toml").write_text(
+        'files = "choices.csv"\nmodels = ["delta+softmax"]\nsearch.starts = 2\n'
+        'checks.cross_validate = "forward"\nrecovery.task = "reversal(trials=80)"\n'
+        'output = {out = "r", report = false}'
+    )
+    first = cli("run a.toml")
+    monkeypatch.setattr(Job, "run", lambda *_: pytest.fail("Somebody was fitted again."))
+    assert cli("run a.toml").out == first.out
+
+
 def test_an_interrupted_run_resumes(cli, choices, monkeypatch):
     real, stages = Job.run, []
 

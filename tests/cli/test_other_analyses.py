@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import chi2
 
 import cogfit
 
@@ -60,11 +61,63 @@ def test_recover(cli):
     np.testing.assert_array_equal(found[["true", "recovered"]], expected[["true", "recovered"]])
 
 
+@pytest.mark.parametrize("header", ["id,choice,reward", "choice,a,b", "rt,a,b", "index,a,b"])
+def test_a_file_of_trials_is_no_task(cli, header):
+    Path("t.csv").write_text(f"{header}\n1,2,3\n")
+    said = cli("recover --model delta+softmax --task t.csv", code=2).err
+    assert all(repr(name) in said for name in set(header.split(",")) - {"a", "b"})
+    assert not [python for python in ("cogfit.", "the index", "payoffs=") if python in said]
+
+
+def test_recover_names_the_options_of_a_file(cli):
+    Path("t.csv").write_text("safe,risky\n" + "1,0\n1,3\n" * 20)
+    line = "recover --model delta+softmax --fixed prior_mean=0.5 --task t.csv --subjects 4"
+    assert "'safe', 'risky'" in cli(f"{line} --starts 2").text
+
+
+def test_likelihood_ratio_test_in_the_models_that_have_the_parameter(cli, choices):
+    ended = cli(
+        "fit choices.csv --model delta+softmax --model 'delta+sticky(softmax)' --no-report "
+        "--fixed prior_mean=0.5 --test stickiness=0 --test-method asymptotic --out r"
+    )
+    assert ended.text.count("Likelihood-ratio test of stickiness = 0") == 1
+    assert not Path("r/delta+softmax.test.csv").exists()
+    plain, sticky, found, group = (
+        pd.read_csv(f"r/delta+{name}.csv")
+        for name in (
+            "softmax",
+            *(f"sticky-softmax{ending}" for ending in ("", ".test", ".test.group")),
+        )
+    )
+    statistic = 2 * (plain["nll"] - sticky["nll"])
+    np.testing.assert_allclose(found["statistic"], statistic, atol=1e-3)
+    np.testing.assert_allclose(found["p"], chi2.sf(found["statistic"], 1))
+    assert group["p"].item() == pytest.approx(chi2.sf(statistic.sum(), 6), rel=1e-3)
+
+
+def test_a_simulated_test_is_the_one_that_python_gives(cli, choices):
+    cli(
+        "fit choices.csv --participants 1 --model delta+softmax --fixed prior_mean=0.5 --seed 2 "
+        "--test learning_rate=0.3 --test-method bootstrap --replicates 19 --no-report --out r"
+    )
+    expected = cogfit.likelihood_ratio_test(
+        cogfit.fit(MODEL, choices.select([1]), seed=2),
+        {"learning_rate": 0.3},
+        method="bootstrap",
+        replicates=19,
+    )
+    (found,) = pd.read_csv("r/delta+softmax.test.csv").itertuples()
+    assert (found.p, found.replicates) == (pytest.approx(expected.p), 19)
+
+
 def test_compare_takes_files_and_folders(cli, choices):
     fits = [cogfit.fit(model, choices, starts=2) for model in (MODEL, "decay+softmax")]
     fits[0].save("one/a.json")
     fits[1].save("b.json")
-    assert "protected exceedance" in cli("compare one b.json one/a.json --out c").text
+    printed = cli("compare one b.json one/a.json --out c").text
+    assert "(protected exceedance; see below)" in printed and "cogfit compare" not in printed
+    fits[1].to_csv("b.csv")
+    assert "Give b.json" in cli("compare one b.csv", code=2).err
     selection = pd.read_csv("c/selection.csv").set_index("model")
     pd.testing.assert_series_equal(selection["alpha"], cogfit.bms(fits).alpha, check_like=True)
     assert "compared by AIC" in cli("compare one b.json --criterion aic").text

@@ -78,6 +78,24 @@ def test_flags_and_a_file_describe_the_same_analysis(cli, choices):
     cli("run a.toml")  # it would refuse to replace any other
 
 
+@pytest.mark.parametrize("payoffs", ['["a", "b"]', '{2 = "b", 1 = "a"}'])
+def test_payoffs_are_a_list_or_a_table(cli, choices, payoffs):
+    frame = choices.frame.copy()
+    frame["a"] = frame["reward"].where(frame["choice"] == 1, 0.25)
+    frame["b"] = frame["reward"].where(frame["choice"] == 2, 0.75)
+    frame.to_csv("choices.csv", index=False)
+    Path("a.toml").write_text(
+        START + f"search.starts = 2\npredictive = {{payoffs = {payoffs}, repeats = 40}}\n"
+        'output = {out = "r", report = false}'
+    )
+    cli("run a.toml")
+    fit = cogfit.load("r/delta+softmax.json", cogfit.read("choices.csv"))
+    expected = cogfit.predictive_check(fit, payoffs=["a", "b"], repeats=40).table
+    found = pd.read_csv("r/delta+softmax.predictive.csv")
+    assert found["measure"].tolist() == expected.reset_index()["measure"].tolist()
+    np.testing.assert_allclose(found["predicted"], expected["predicted"], rtol=1e-12)
+
+
 def test_a_dry_run_fits_and_writes_nothing(cli, choices, no_fitting):
     Path("a.toml").write_text(WHOLE.replace("choices.csv", "ch*.csv"))
     no_fitting()
@@ -97,6 +115,10 @@ def test_a_dry_run_fits_and_writes_nothing(cli, choices, no_fitting):
         ('models = "delta+softmax"\ndata.reset = "b"\nrecovery.task = "iowa"', "needs data"),
         (START + "[serach]", "Did you mean 'search'"),
         (START + '[data]\nsubjet = "id"', "Did you mean 'subject'"),
+        (START + '[data]\nparticipant = "id"', "Did you mean 'subject'"),
+        (START + '[parameters]\nfixed = ["prior_mean"]', "Write parameters.fixed as a table"),
+        (START + '[predictive]\npayoffs = ["reward"]', "one column for each of the options"),
+        (START + "individual = false\nchecks.test.prior_mean = 0", "individual fits"),
         (START + "starts = 3", "It belongs in [search]"),
         (START + "[search]\nseed = 3", "the top level"),
         (START + "search = 3", "must be a table"),
