@@ -97,6 +97,8 @@ class CompiledLikelihood(Likelihood):
             slab = self._slab()
             slab[0, :count], slab[1, :count] = spans[:, lanes]
             slab[2:, :count] = theta[lanes].T
+            # The rest of the last tile runs too, and a plugin's loop might never end at zeros.
+            slab[2:, count : count + self._tile] = slab[2:, :1]
             with jax.enable_x64(True):
                 sums[:, lanes] = np.asarray(run(slab, self._table))[:, :count]
 
@@ -114,7 +116,7 @@ class CompiledLikelihood(Likelihood):
         return calls
 
     def _slab(self) -> Floats:
-        """One call's input: each lane's first row, length and parameters. Unused lanes are 0."""
+        """One call's input: each lane's first row, length (0 if unused) and parameters."""
         return np.zeros((2 + len(self.layout.slots), self._tile * self._tiles))
 
     @functools.cached_property

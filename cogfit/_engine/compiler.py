@@ -4,7 +4,6 @@ import contextlib
 import functools
 import hashlib
 import os
-import pickle
 import platform
 import re
 import threading
@@ -19,6 +18,7 @@ import platformdirs
 from jax.experimental import serialize_executable
 from jax.experimental.xla_metadata import set_xla_metadata
 
+from cogfit._engine.settings import engine_settings
 from cogfit._interfaces.files import write_atomically
 
 KERNELS_IN_MEMORY = 256
@@ -52,7 +52,7 @@ def kernel(
     `fuse` asks for a single native function. It needs every argument to affect the result.
     """
     key = (key, *((a.shape, a.dtype) for a in jax.tree.leaves(arguments)))
-    with _compiling, jax.enable_x64(True):
+    with _compiling, engine_settings():
         if key not in _kernels:
             if len(_kernels) >= KERNELS_IN_MEMORY:
                 del _kernels[next(iter(_kernels))]
@@ -96,7 +96,7 @@ def _through_disk(lowered: jax.stages.Lowered, options: dict[str, Any]) -> jax.s
                 code, lowered.in_tree, lowered.out_tree, execution_devices=jax.local_devices()[:1]
             )
     compiled = lowered.compile(options)
-    with contextlib.suppress(OSError, ValueError, NotImplementedError, pickle.PicklingError):
+    with contextlib.suppress(Exception):  # nor can a kernel that calls back to Python be stored
         _store(path, serialize_executable.serialize(compiled)[0])
     return compiled
 

@@ -14,6 +14,7 @@ from cogfit._engine.mistakes import Line, line_of_equation, mistake
 from cogfit._engine.numerical import NumericalLikelihood
 from cogfit._engine.rows import Rows, rows_of
 from cogfit._engine.selects import bind
+from cogfit._engine.settings import engine_settings
 from cogfit._engine.step import Step
 from cogfit._interfaces.arrays import Array, Floats
 
@@ -31,7 +32,7 @@ def refuse_nan_gradients(likelihood: Likelihood, theta: Floats, free: tuple[int,
     if not (blind := np.flatnonzero(np.isfinite(value) & ~np.isfinite(gradient).all(axis=1))).size:
         return
     subject, x = subjects[blind[0]], theta[blind[0]]
-    with jax.enable_x64(True):
+    with engine_settings():
         history = _follow(likelihood, subject, x, free)
     sizes = (np.abs(slope) for trial in history for slope in trial.slopes.values())
     if any(((size > OVERFLOWING) & np.isfinite(size)).any() for size in sizes):

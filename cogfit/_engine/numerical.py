@@ -9,13 +9,13 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from typing import TypeVar
 
-import jax
 import numpy as np
 
 from cogfit._data.dataset import Dataset
 from cogfit._engine.differences import CURVED, PRECISE, Extent, Neighbourhood, Probe, Stepping
 from cogfit._engine.likelihood import Likelihood
 from cogfit._engine.mistakes import explained, explaining, in_brief, line_of_error
+from cogfit._engine.settings import engine_settings
 from cogfit._engine.threads import stop_if_cancelled
 from cogfit._interfaces.arrays import Floats, Ints
 from cogfit._interfaces.errors import CogfitError
@@ -33,7 +33,7 @@ _one_at_a_time = threading.RLock()
 @contextlib.contextmanager
 def running_python() -> Iterator[None]:
     """The conditions under which a model's Python code runs."""
-    with _one_at_a_time, jax.enable_x64(True), np.errstate(all="ignore"):
+    with _one_at_a_time, engine_settings(), np.errstate(all="ignore"):
         stop_if_cancelled()
         yield
 

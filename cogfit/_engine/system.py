@@ -1,5 +1,6 @@
 """A model traced into a pair of functions, and the same pair carrying derivatives."""
 
+import enum
 import functools
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ from jax.extend import core
 
 from cogfit._engine.rows import Rows
 from cogfit._engine.selects import evaluate_with_selects
+from cogfit._engine.settings import engine_settings
 from cogfit._engine.step import Step
 from cogfit._interfaces.arrays import Array
 
@@ -41,7 +43,7 @@ class TracedSystem:
         def first_trial(theta: Sequence[Array], row: Rows) -> Any:
             return advance(theta, self._raw.start(theta, row), row)
 
-        with jax.enable_x64(True):
+        with engine_settings():
             traced, shapes = jax.make_jaxpr(first_trial, return_shape=True)(self._theta, self._row)
         self._first_carry, self.outputs = shapes
         classes = tuple(type(part) for part in step.layout.model.parts)
@@ -50,8 +52,18 @@ class TracedSystem:
     @functools.cached_property
     def carry(self) -> Any:
         """The carry's shapes and types, once trials have widened what `init` left narrow."""
-        with jax.enable_x64(True):
-            return jax.eval_shape(self._raw.advance, self._theta, self._first_carry, self._row)[0]
+
+        def wider(old: Any, new: Any) -> Any:
+            return jax.ShapeDtypeStruct(new.shape, jnp.promote_types(old.dtype, new.dtype))
+
+        # In a history that starts as (0, 0, 0), floats take a trial to reach each further place.
+        carry, seen = self._first_carry, []
+        with engine_settings():
+            while (types := [leaf.dtype for leaf in jax.tree.leaves(carry)]) not in seen:
+                seen.append(types)
+                later = jax.eval_shape(self._raw.advance, self._theta, carry, self._row)[0]
+                carry = jax.tree.map(wider, carry, later)
+        return carry
 
     def system(self) -> System:
         """With indexing rewritten, and a carry that keeps its shapes and types from the start."""
@@ -134,10 +146,14 @@ def _describe(closed: core.ClosedJaxpr) -> Iterator[Hashable]:
     yield from (variable.aval for variable in numbers)
     for equation in jaxpr.eqns:
         yield (equation.primitive, *map(name, equation.invars))
-        for value in equation.params.values():
+        for setting, value in equation.params.items():
             if isinstance(value, core.ClosedJaxpr):
                 yield from _describe(value)
-            elif isinstance(value, int | float | str | tuple | np.dtype | core.Jaxpr):
+            elif setting == "branches":
+                yield from (tuple(_describe(branch)) for branch in value)
+            elif setting == "callback":
+                yield value
+            elif isinstance(value, int | float | str | tuple | enum.Enum | np.dtype | core.Jaxpr):
                 yield str(value)
         for variable in equation.outvars:
             numbers[variable] = len(numbers)

@@ -7,7 +7,10 @@ globals that have changed.
 import functools
 import sys
 from collections.abc import Hashable
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from cogfit._engine.rows import Rows
 from cogfit._engine.step import Step
@@ -17,7 +20,16 @@ from cogfit._model.model import Model
 from cogfit._registry.registry import BY_HAND, registry
 
 TRACES_KEPT = 256
-_traces: dict[Hashable, tuple[list[Any], TracedSystem]] = {}
+
+
+class _Trace(NamedTuple):
+    system: TracedSystem
+    code: list[Any]
+    settings: list[Any]  # the part of `code` that can be changed in place
+    contents: list[str | bytes]
+
+
+_traces: dict[Hashable, _Trace] = {}
 
 
 def traced_scoring(step: Step, rows: Rows) -> TracedSystem:
@@ -26,12 +38,18 @@ def traced_scoring(step: Step, rows: Rows) -> TracedSystem:
     if model.formulas or not all(_is_settled(p, installed) for p in model.parts):
         return TracedSystem(step, scoring(step), rows)
     key = model.equations, repr(step.layout.options), step.design, tuple(rows)
-    code, (before, traced) = _code_behind(model), _traces.get(key, ([], None))
-    if traced is None or list(map(id, code)) != list(map(id, before)):
+    holders, kept = _holders(model), _traces.get(key)
+    code = [value for holder in holders for value in vars(holder).values()]
+    if (
+        kept is None
+        or list(map(id, code)) != list(map(id, kept.code))
+        or _contents(kept.settings) != kept.contents
+    ):
         if len(_traces) >= TRACES_KEPT:
             _traces.clear()
-        _traces[key] = code, (traced := TracedSystem(step, scoring(step), rows))
-    return traced
+        system, settings = TracedSystem(step, scoring(step), rows), _settings(holders)
+        _traces[key] = kept = _Trace(system, code, settings, _contents(settings))
+    return kept.system
 
 
 def _is_settled(part: Any, installed: set[type]) -> bool:
@@ -42,12 +60,25 @@ def _is_settled(part: Any, installed: set[type]) -> bool:
     return type(part) in installed
 
 
-def _code_behind(model: Model) -> list[Any]:
-    """What the plugins' classes and modules hold. Reloading or patching replaces some of it."""
+def _holders(model: Model) -> list[Any]:
+    """The plugins' classes and modules. Reloading or patching replaces some of what they hold."""
     classes = [cls for part in model.parts for cls in type(part).__mro__]
     packages = tuple({type(part).__module__.partition(".")[0] for part in model.parts})
     modules = [sys.modules.get(name, sys) for name in _module_names(packages, len(sys.modules))]
-    return [value for holder in (*classes, *modules) for value in vars(holder).values()]
+    return [*classes, *modules]
+
+
+def _settings(holders: list[Any]) -> list[Any]:
+    return [
+        value
+        for holder in holders
+        for name, value in list(vars(holder).items())
+        if isinstance(value, dict | list | np.ndarray | SimpleNamespace) and name[:2] != "__"
+    ]
+
+
+def _contents(settings: list[Any]) -> list[str | bytes]:
+    return [each.tobytes() if isinstance(each, np.ndarray) else repr(each) for each in settings]
 
 
 @functools.lru_cache(maxsize=16)

@@ -11,6 +11,7 @@ from jax.extend import core
 
 from cogfit._engine.mistakes import explaining, line_of_equation, line_of_return, mistake
 from cogfit._engine.rows import COLUMN, Design, Rows
+from cogfit._engine.settings import engine_settings
 from cogfit._engine.stand_in import NEXT_STATE, StandIn, around, is_wrapper, methods_of
 from cogfit._engine.step import Step
 from cogfit._interfaces.arrays import Array, State
@@ -43,9 +44,10 @@ def vet(layout: Layout, design: Design) -> None:
     row: Rows = dict.fromkeys(("choice", "target", "index", "context"), whole)
     row |= dict.fromkeys(("reward", *(COLUMN + name for name in model.columns)), real)
     row |= {COLUMN + key: real for key in layout.design_keys}
-    with jax.enable_x64(True), explaining(model.name):
+    with engine_settings(), explaining(model.name):
         traced = jax.make_jaxpr(first_trials)([real] * len(layout.slots), row)
     refuse_single_precision(traced, model.name)
+    _refuse_truncation(traced, model.name)
     _vetted.add(key)
 
 
@@ -59,6 +61,23 @@ def refuse_single_precision(traced: core.ClosedJaxpr, name: object) -> None:
                     line_of_equation(equation),
                     "A jnp array made outside the methods is float32: make constants with numpy "
                     "or as Python floats. Convert booleans with .astype(float) before dividing.",
+                )
+
+
+def _refuse_truncation(traced: core.ClosedJaxpr, name: str) -> None:
+    """`x.at[i].set(0.5)` computes in floats, then casts back if `x` holds integers."""
+    updates = {}
+    for equation in traced.jaxpr.eqns:
+        kinds = [getattr(getattr(v.aval, "dtype", None), "kind", "") for v in equation.outvars]
+        if equation.primitive.name.startswith("scatter") and kinds == ["f"]:
+            updates[id(equation.outvars[0])] = line_of_equation(equation)
+        elif equation.primitive.name == "convert_element_type" and kinds == ["i"]:
+            line = updates.get(id(equation.invars[0]))
+            if line and line == line_of_equation(equation):
+                raise mistake(
+                    f"{name} writes a float into an array of integers, which drops its fraction:",
+                    line,
+                    "Make the array with floats, as in jnp.full(n, 50.0) for jnp.full(n, 50).",
                 )
 
 

@@ -170,3 +170,104 @@ def test_an_installed_plugin_that_is_patched_is_traced_again(monkeypatch):
     assert cogfit.loglik(model, data, params)[0] != chance
     monkeypatch.setattr(type(model.agent.learner), "learn", lambda self, p, state, *rest: state)
     assert cogfit.loglik(model, data, params)[0] == chance
+
+
+RATE = cogfit.Parameter("rate", (0, 1))
+POINT = {"rate": 0.3, "inverse_temperature": 2}
+
+
+def with_means(means):
+    class Fixed(cogfit.Learner):
+        parameters = (RATE,)
+
+        def init(self, p, trial):
+            return means(p.rate)
+
+        def learn(self, p, state, trial, outcome):
+            return state
+
+    return cogfit.Model(Fixed, "softmax")
+
+
+def test_a_history_that_starts_as_whole_numbers_keeps_its_fractions():
+    class Delayed(cogfit.Learner):
+        parameters = (RATE,)
+
+        def init(self, p, trial):
+            return 0, 0, 0, 0
+
+        def belief(self, p, state, trial):
+            return cogfit.Belief(p.rate * state[-1] * jnp.arange(4))
+
+        def learn(self, p, state, trial, outcome):
+            return outcome.reward, *state[:-1]
+
+    data = made_up([20])
+    scores = 0.6 * np.outer(np.r_[np.zeros(4), data.reward[:-4]], np.arange(4))
+    expected = (scores[np.arange(20), data.choice] - np.log(np.exp(scores).sum(axis=1))).sum()
+    found = cogfit.loglik(cogfit.Model(Delayed, "softmax"), data, POINT)[0]
+    assert found == pytest.approx(expected, rel=1e-12)
+
+
+@pytest.mark.filterwarnings("ignore:scatter inputs")
+def test_a_float_written_into_integers_is_refused():
+    model = with_means(lambda rate: jnp.full(4, 50).at[0].add(rate))
+    with pytest.raises(cogfit.PluginError, match=r"jnp.full\(4, 50\).at"):
+        cogfit.loglik(model, made_up([20]), POINT)
+
+
+def test_equations_can_call_back_and_see_only_the_parameters_asked_for():
+    seen = set()
+
+    def means(rate):
+        jax.debug.callback(lambda value: seen.add(round(float(value), 6)), rate)
+        return jnp.zeros(4)
+
+    assert cogfit.loglik(with_means(means), made_up([20]), POINT)[0] == pytest.approx(
+        -20 * np.log(4)
+    )
+    assert seen == {0.3}
+
+
+def called_back(function):
+    like = jax.ShapeDtypeStruct((4,), np.int32)
+    return lambda rate: jax.pure_callback(function, like, rate, vmap_method="sequential")
+
+
+@pytest.mark.parametrize(
+    "versions",
+    [
+        [lambda rate, m=m: jnp.zeros(4).at[9].add(rate, mode=m) for m in ("clip", "drop")],
+        [
+            called_back(lambda rate: np.int32([0, 1, 2, 3])),
+            called_back(lambda rate: np.int32([0] * 4)),
+        ],
+    ],
+    ids=["mode", "callback"],
+)
+def test_an_edit_to_one_setting_of_an_operation_gets_its_own_kernel(versions):
+    versions, data, chance = list(versions), made_up([20]), pytest.approx(-20 * np.log(4))
+    model = with_means(lambda rate: versions[0](rate))
+    assert cogfit.loglik(model, data, POINT)[0] != chance
+    del versions[0]
+    assert cogfit.loglik(model, data, POINT)[0] == chance
+
+
+def test_an_installed_plugin_follows_settings_that_are_changed_in_place(monkeypatch):
+    model, data, settings = cogfit.Model("delta+softmax"), made_up([20]), {"gain": 1.0}
+    params = {"learning_rate": 0.5, "prior_mean": 0, "inverse_temperature": 1}
+    delta, chance = type(model.agent.learner), pytest.approx(-20 * np.log(4))
+    monkeypatch.setattr(delta, "settings", settings, raising=False)
+    monkeypatch.setattr(
+        delta, "belief", lambda self, p, state, trial: cogfit.Belief(self.settings["gain"] * state)
+    )
+    assert cogfit.loglik(model, data, params)[0] != chance
+    settings["gain"] = 0.0
+    assert cogfit.loglik(model, data, params)[0] == chance
+
+
+def test_a_users_own_jax_settings_do_not_reach_the_engine():
+    model, data = with_means(lambda rate: rate * jnp.arange(4)), made_up([20])
+    with jax.numpy_rank_promotion("raise"):
+        found = likelihood_of(model, data).information(np.array([0]), np.array([[0.3, 2]]), (0, 1))
+    assert -found.value[0] == pytest.approx(cogfit.loglik(model, data, POINT)[0])
