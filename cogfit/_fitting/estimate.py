@@ -11,12 +11,12 @@ from cogfit._engine.dispatch import likelihood_of
 from cogfit._fitting.coverage import Coverage
 from cogfit._fitting.execution import Execution, Run
 from cogfit._fitting.job import FAILED, Columns, Job, Stage, rows_in
-from cogfit._fitting.redundancy import Direction, flat_directions
+from cogfit._fitting.redundancy import Direction, survey
 from cogfit._fitting.space import Space
 from cogfit._interfaces.arrays import Bools, Floats
-from cogfit._interfaces.errors import CogfitError, ModelError
+from cogfit._interfaces.errors import CogfitError, ModelError, PluginError
 from cogfit._interfaces.optimizer import Optimizer
-from cogfit._model.model import Model
+from cogfit._model.model import LikelihoodFunction, Model
 
 #: How many participants lend their optima to the others, which keeps the time linear.
 LENDERS = 96
@@ -42,12 +42,18 @@ def estimate(
     """Each participant's best parameters. With `pin`, redundant ones are held where safe."""
     execution = execution or Execution()
     likelihood = likelihood_of(model, data)
-    directions = flat_directions(likelihood, Space(likelihood.layout, data))
+    directions, stepped = survey(likelihood, Space(likelihood.layout, data))
+    if stepped and not isinstance(model.equations, LikelihoodFunction):
+        raise PluginError(
+            f"The likelihood of {model.name} moves in steps with {', '.join(stepped)}, so a search "
+            "that follows slopes would miss the best fit. Set `differentiable = False` in the "
+            "plugin that compares, rounds or takes the largest."
+        )
     pinned = {d.anchor: d.pin for d in directions if pin and d.pin is not None}
     loose = {name for d in directions if d.anchor not in pinned for name in d.weights}
     names, k = likelihood.layout.names, len(likelihood.layout.free) - len(directions)
     unidentified = tuple(name for name in names if name in loose)
-    job = Job(likelihood.model.fix(pinned), data, optimizer, seed, unidentified, k)
+    job = Job(likelihood.model.fix(pinned), data, optimizer, seed, unidentified, k, bool(stepped))
     job.likelihood = likelihood.fixing(job.model)
     results = job.blank(np.arange(len(data.subjects)), "no scored trials")
     with execution.start(job) as run:

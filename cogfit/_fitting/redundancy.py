@@ -16,7 +16,7 @@ from cogfit._fitting.pinning import reluctance_to_pin, safe_pin
 from cogfit._fitting.space import Space
 from cogfit._interfaces.arrays import Bools, Floats, Ints
 
-__all__ = ["Direction", "flat_directions"]
+__all__ = ["Direction", "flat_directions", "survey"]
 
 POINTS, FAR_POINTS = 5, 8
 # Rounding leaves eigenvalues near 1e-15 in the information's correlation form. Real parameters
@@ -30,8 +30,13 @@ ROUNDING, ROUNDING_AT_THE_ENDS = 1e-8, 1e-6
 
 def flat_directions(likelihood: Likelihood, space: Space) -> tuple[Direction, ...]:
     """One direction for each rank that the free parameters lack."""
+    return survey(likelihood, space)[0]
+
+
+def survey(likelihood: Likelihood, space: Space) -> tuple[tuple[Direction, ...], list[str]]:
+    """The flat directions, and the parameters that act in steps without saying so."""
     if not space.names or not likelihood.data.scored.any():
-        return ()
+        return (), []
     with np.errstate(all="ignore"):
         analysis = _Analysis(likelihood, space)
         analysis.find_unused()
@@ -39,7 +44,7 @@ def flat_directions(likelihood: Likelihood, space: Space) -> tuple[Direction, ..
             analysis.find_symmetries(kind)
         analysis.find_ridges()
         analysis.find_individual()
-    return tuple(analysis.directions)
+    return tuple(analysis.directions), analysis.stepped
 
 
 class _Analysis:
@@ -48,6 +53,7 @@ class _Analysis:
     def __init__(self, likelihood: Likelihood, space: Space) -> None:
         self.likelihood, self.space = likelihood, space
         self.directions: list[Direction] = []
+        self.stepped: list[str] = []
         u, far = _generic_points(space, POINTS, 0.1), _generic_points(space, FAR_POINTS, -1)
         self.x, self.far = (space.to_natural(points)[:, space.free] for points in (u, far))
         self._whole = space.to_natural(u[:1])
@@ -95,6 +101,20 @@ class _Analysis:
             if self.unchanged(x, moved, ROUNDING_AT_THE_ENDS):
                 weights = np.eye(x.shape[1])[i]
                 self.add("unused", i, weights, safe_pin(self.space, "unused", i, [i]))
+            elif self.likelihood.model.differentiable and self.acts_in_steps(i):
+                self.stepped.append(self.space.names[i])
+
+    def acts_in_steps(self, i: int) -> bool:
+        """Whether a real parameter has no slope at any point, yet matters between them."""
+        if self.space.integer[i]:
+            return False
+        x, count = np.vstack([self.x, self.x]), len(self.likelihood.data.subjects)
+        x[:POINTS, i] = np.roll(self.x[:, i], 1)
+        lanes = np.tile(np.arange(count), len(x)), np.repeat(self.theta(x), count, axis=0)
+        value, gradient, _ = self.likelihood.information(*lanes, self.space.free)
+        change = np.abs(np.subtract(*np.split(value, 2)))
+        slopes = np.abs(gradient[np.isfinite(value), i]) * self.ranges[:, i].max()
+        return bool((change[np.isfinite(change)] > 0.01).any() and (slopes < 1e-9).all())
 
     def find_symmetries(self, kind: Kind) -> None:
         """Directions that are the same at all points, in the parameters or in their logs."""

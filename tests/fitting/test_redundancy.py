@@ -232,3 +232,18 @@ def test_one_short_participant_does_not_lower_k(data):
     frame = pd.concat([data.frame, data.frame.head(2).assign(id2=99)])
     ragged = cogfit.read(frame, subject="id2", choice="deck", reward="payoff")
     assert found("delta+softmax", ragged) == []
+
+
+def test_a_plugin_that_moves_in_steps_must_say_so(data):
+    learner = Custom((RATE,), lambda p, m, trial: (m == m.max()).astype(float))
+    with pytest.raises(cogfit.PluginError, match=r"steps with rate.*differentiable = False"):
+        cogfit.fit(Model(learner, "softmax"), data)
+
+
+def test_a_function_that_moves_in_steps_is_searched_without_slopes(data):
+    def staircase(params, rows):
+        return -1.0 - abs(math.floor(40 * params["x"]) - 13) - abs(math.floor(40 * params["y"]) - 7)
+
+    model = Model.from_function(staircase, (Parameter("x", (0, 1)), Parameter("y", (0, 1))))
+    fit = cogfit.fit(model, data.select([3]), starts=1)
+    assert fit.table["nll"].tolist() == [1]
