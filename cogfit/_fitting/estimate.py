@@ -16,7 +16,7 @@ from cogfit._fitting.space import Space
 from cogfit._interfaces.arrays import Bools, Floats
 from cogfit._interfaces.errors import CogfitError, ModelError, PluginError
 from cogfit._interfaces.optimizer import Optimizer
-from cogfit._model.model import LikelihoodFunction, Model
+from cogfit._model.model import Model
 
 #: How many participants lend their optima to the others, which keeps the time linear.
 LENDERS = 96
@@ -43,17 +43,17 @@ def estimate(
     execution = execution or Execution()
     likelihood = likelihood_of(model, data)
     directions, stepped = survey(likelihood, Space(likelihood.layout, data))
-    if stepped and not isinstance(model.equations, LikelihoodFunction):
+    if stepped:
         raise PluginError(
             f"The likelihood of {model.name} moves in steps with {', '.join(stepped)}, so a search "
             "that follows slopes would miss the best fit. Set `differentiable = False` in the "
-            "plugin that compares, rounds or takes the largest."
+            "plugin that compares, rounds or takes the largest, or give it to `from_function`."
         )
     pinned = {d.anchor: d.pin for d in directions if pin and d.pin is not None}
     loose = {name for d in directions if d.anchor not in pinned for name in d.weights}
     names, k = likelihood.layout.names, len(likelihood.layout.free) - len(directions)
     unidentified = tuple(name for name in names if name in loose)
-    job = Job(likelihood.model.fix(pinned), data, optimizer, seed, unidentified, k, bool(stepped))
+    job = Job(likelihood.model.fix(pinned), data, optimizer, seed, unidentified, k)
     job.likelihood = likelihood.fixing(job.model)
     results = job.blank(np.arange(len(data.subjects)), "no scored trials")
     with execution.start(job) as run:
@@ -85,12 +85,16 @@ def _raise_common_failure(job: Job, status: Sequence[str]) -> None:
 
 
 def _optima(job: Job, first: Columns) -> Floats:
-    """Optima of a sample of participants that does not depend on the order they come in."""
     fitted = np.isfinite(first["value"])
     if not job.optimizer.shares_optima or fitted.sum() < 2:
         return first["x"][:0]
-    optima = np.unique(first["x"][fitted], axis=0)
-    return optima[np.linspace(0, len(optima) - 1, min(len(optima), LENDERS)).round().astype(int)]
+    return lent(first["x"][fitted], LENDERS)
+
+
+def lent(optima: Floats, count: int) -> Floats:
+    """At most so many of the optima, to try as starts. The participants' order plays no part."""
+    distinct = np.unique(optima, axis=0)
+    return distinct[np.unique(np.linspace(0, len(distinct) - 1, count).round().astype(int))]
 
 
 def _table(job: Job, columns: Columns, directions: Sequence[Direction]) -> pd.DataFrame:

@@ -20,7 +20,7 @@ from cogfit._fitting.solve import solve
 from cogfit._fitting.space import Space
 from cogfit._interfaces.arrays import Bools, Floats, Ints
 from cogfit._interfaces.optimizer import Optimizer
-from cogfit._interfaces.problems import Problems, Solutions
+from cogfit._interfaces.problems import Solutions
 from cogfit._model.model import Model
 
 #: Arrays by name, with one row a participant. `Job.blank` lists them.
@@ -60,7 +60,6 @@ class Job:
     seed: int
     unidentified: tuple[str, ...]
     k: int
-    stepped: bool  # a plain function was found to move in steps, which it cannot declare
 
     @functools.cached_property
     def likelihood(self) -> Likelihood:
@@ -137,14 +136,10 @@ class Job:
         same = np.isclose(self.probe(results), probes, 1e-9, 1e-9, equal_nan=True)
         return same.sum(axis=1) == same.shape[1]
 
-    def _problems(self, subjects: Ints) -> Problems:
-        problems = self.objective.problems(subjects, self.seed)
-        return attrs.evolve(problems, differentiable=False) if self.stepped else problems
-
     def _search(self, before: Columns) -> Columns:
         """The first stage: each participant's best point, without help from the others."""
         subjects, space = before["subject"], self.objective.space
-        found = solve(self.optimizer, self._problems(subjects), space.box)
+        found = solve(self.optimizer, self.objective.problems(subjects, self.seed), space.box)
         results, fitted = self.blank(subjects), np.isfinite(found.value)
         for name in _SOLUTION:
             results[name][fitted] = getattr(found, name)[fitted]
@@ -160,7 +155,7 @@ class Job:
         subjects, objective = before["subject"], self.objective
         found = Solutions(*(before[name] for name in _SOLUTION))
         if self.optimizer.shares_optima and objective.space.names:
-            found = self.optimizer.revisit(self._problems(subjects), found, optima)
+            found = self.optimizer.revisit(objective.problems(subjects, self.seed), found, optima)
         if self.optimizer.scale == "natural":
             theta, objective = objective.space.to_natural(found.x), self._objective(False)
             found = attrs.evolve(found, x=objective.space.to_search(theta))

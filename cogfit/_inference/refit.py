@@ -56,12 +56,6 @@ def ends_of(space: Space) -> Floats:
     return np.array([axis.slot.bounds for axis in space.axes]).T
 
 
-def lent(optima: Floats, count: int) -> Floats:
-    """At most so many of the optima, to try as starts. The participants' order plays no part."""
-    distinct = np.unique(optima, axis=0)
-    return distinct[np.unique(np.linspace(0, len(distinct) - 1, count).round().astype(int))]
-
-
 def nearby(space: Space, u: Floats) -> Floats:
     """For each point, itself and its nearest in the starting range, since a bound has no slope."""
     return np.stack([u, np.clip(u, space.start_lower, space.start_upper)], axis=1)

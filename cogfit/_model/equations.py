@@ -52,8 +52,13 @@ class LikelihoodFunction(ModelPart):
     function: Callable[[dict[str, Any], pd.DataFrame], Any]
     declared: tuple[Parameter, ...]
     label: str
+    smooth: bool = True
 
     compiled = False
+
+    @property
+    def differentiable(self) -> bool:
+        return self.smooth
 
     @property
     def parameters(self) -> Sequence[Parameter]:

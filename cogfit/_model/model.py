@@ -128,11 +128,16 @@ class Model(Summarised):
         parameters: Sequence[Parameter],
         *,
         name: str | None = None,
+        differentiable: bool = True,
         **settings: Any,
     ) -> Self:
-        """A model from `function(params, rows)`, which gives one participant's log-likelihood."""
+        """A model from `function(params, rows)`, which gives one participant's log-likelihood.
+
+        Give `differentiable=False` if it moves in steps as the parameters change.
+        """
         label = name or getattr(function, "__name__", "function")
-        return cls(LikelihoodFunction(function, tuple(parameters), str(label)), **settings)
+        equations = LikelihoodFunction(function, tuple(parameters), str(label), differentiable)
+        return cls(equations, **settings)
 
     def fix(self, values: Mapping[str, float]) -> Self:
         """This model with further parameters fixed, which lose any priors."""

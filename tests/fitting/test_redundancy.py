@@ -240,10 +240,13 @@ def test_a_plugin_that_moves_in_steps_must_say_so(data):
         cogfit.fit(Model(learner, "softmax"), data)
 
 
-def test_a_function_that_moves_in_steps_is_searched_without_slopes(data):
+def test_a_function_that_moves_in_steps_says_so_and_is_searched_without_slopes(data):
     def staircase(params, rows):
         return -1.0 - abs(math.floor(40 * params["x"]) - 13) - abs(math.floor(40 * params["y"]) - 7)
 
-    model = Model.from_function(staircase, (Parameter("x", (0, 1)), Parameter("y", (0, 1))))
+    parameters = Parameter("x", (0, 1)), Parameter("y", (0, 1))
+    with pytest.raises(cogfit.PluginError, match=r"steps with x, y.*from_function"):
+        cogfit.fit(Model.from_function(staircase, parameters), data.select([3]))
+    model = Model.from_function(staircase, parameters, differentiable=False)
     fit = cogfit.fit(model, data.select([3]), starts=1)
     assert fit.table["nll"].tolist() == [1]

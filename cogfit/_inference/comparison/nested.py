@@ -6,12 +6,12 @@ import numpy as np
 
 from cogfit._data.dataset import Dataset
 from cogfit._engine.dispatch import likelihood_of
-from cogfit._fitting.estimate import LENDERS
+from cogfit._fitting.estimate import LENDERS, lent
 from cogfit._fitting.objective import Objective
 from cogfit._fitting.solve import choose_optimizer, solve
 from cogfit._fitting.space import Space
 from cogfit._inference.fit import Fit
-from cogfit._inference.refit import EXACT, ROUGH, hops, lent, nearby, search
+from cogfit._inference.refit import EXACT, ROUGH, hops, nearby, search
 from cogfit._interfaces.arrays import Floats, Ints
 from cogfit._interfaces.problems import SAME_VALUE, Solutions
 

@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from cogfit._engine.settings import engine_settings
 from cogfit._engine.threads import finish_on_threads, stop_if_cancelled
 from cogfit._inference.group.density import Density
 from cogfit._interfaces.arrays import Array
@@ -51,7 +52,7 @@ def sample(
             state, record = step(rng.integers(2**63), state, np.float64(size), variances)
             return state, jax.device_get(record)
 
-        with jax.enable_x64(True):
+        with engine_settings():
             # Starts are spread as widely as the posterior, so that R-hat can show a poor mix.
             state, size = start(rng.normal(size=density.size)), FIRST_STEP
             if not jnp.isfinite(state.logdensity):

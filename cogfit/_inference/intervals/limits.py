@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from cogfit._engine.threads import core_count, finish_on_threads
+from cogfit._fitting.estimate import lent
 from cogfit._fitting.objective import Objective
 from cogfit._inference.intervals.frontier import BETTER, Frontier
-from cogfit._inference.refit import EXACT, Optima, hops, lent, search
+from cogfit._inference.refit import EXACT, Optima, hops, search
 from cogfit._interfaces.arrays import Bools, Floats, Ints
 
 #: How many other participants' optima are tried as starts.
