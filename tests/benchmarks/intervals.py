@@ -94,7 +94,7 @@ def short():
 
 
 def task():
-    covered(*fitted("delta+softmax", 400), "bootstrap", replicates=39, task=TASK)
+    covered(*fitted("delta+softmax", 400), "bootstrap", task=TASK)
 
 
 if __name__ == "__main__":
