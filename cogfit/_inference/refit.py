@@ -22,8 +22,6 @@ if TYPE_CHECKING:
 ROUGH, EXACT = 1e-4, 1e-7
 STRIDES = np.array([-16, -4, -1, 1, 4, 16])
 MOST_STRIDES, JUMPS, ROUNDS_OF_JUMPS = 30, 24, 8
-#: Bounds the memory of one batch of searches.
-LANES_AT_ONCE = 32_768
 
 
 class Optima(NamedTuple):
@@ -86,7 +84,7 @@ def scattered(problems: Problems, count: int) -> Floats:
 
 def lowest(problems: Problems, points: Floats) -> Floats:
     """Each problem's best point, from an array of problems by points."""
-    which, x = _flatten(problems, points)
+    which, x = problems.flatten(np.arange(len(problems)), points)
     values = problems.value(which, x).reshape(len(problems), -1)
     return x.reshape(points.shape)[np.arange(len(problems)), values.argmin(axis=1)]
 
@@ -110,21 +108,12 @@ def search(
     return best
 
 
-def _flatten(problems: Problems, points: Floats) -> tuple[Ints, Floats]:
-    x = np.clip(points, problems.lower[:, None], problems.upper[:, None])
-    which = np.repeat(np.arange(len(problems)), points.shape[1])
-    return which, problems.rounded(x.reshape(-1, problems.dimension))
-
-
 def _descend(
     problems: Problems, starts: Floats, tolerance: float, iterations: int | None = None
 ) -> Solutions:
     optimizer = resolve(f"scoring(tolerance={tolerance})", Optimizer)
     assert isinstance(optimizer, LocalOptimizer)
-    which, x = _flatten(problems, starts)
-    batches = [slice(i, i + LANES_AT_ONCE) for i in range(0, len(which), LANES_AT_ONCE)]
-    found = [optimizer.descend(problems, which[b], x[b], iterations) for b in batches]
-    return Solutions.join(found).best(which)
+    return optimizer.best_from(problems, np.arange(len(problems)), starts, iterations)
 
 
 def _jump(problems: Problems, best: Solutions, tolerance: float) -> Solutions:

@@ -10,6 +10,9 @@ from cogfit._interfaces.arrays import Floats, Ints
 from cogfit._interfaces.plugin import Plugin
 from cogfit._interfaces.problems import Problems, Solutions
 
+#: Bounds the memory of one batch of searches.
+SEARCHES_AT_ONCE = 32_768
+
 
 @attrs.frozen
 class Optimizer(Plugin):
@@ -53,6 +56,15 @@ class LocalOptimizer(Optimizer):
         self, problems: Problems, which: Ints, starts: Floats, iterations: int | None = None
     ) -> Solutions:
         """Search problem `which[i]` from `starts[i]`, for at most `iterations` if given."""
+
+    def best_from(
+        self, problems: Problems, which: Ints, starts: Floats, iterations: int | None = None
+    ) -> Solutions:
+        """The best search of each of the problems `which`, from an array of them by starts."""
+        rows, x = problems.flatten(which, starts)
+        batches = [slice(i, i + SEARCHES_AT_ONCE) for i in range(0, len(rows), SEARCHES_AT_ONCE)]
+        found = [self.descend(problems, rows[batch], x[batch], iterations) for batch in batches]
+        return Solutions.join(found).best(rows)
 
     def minimize(self, problems: Problems) -> Solutions:
         everyone = np.arange(len(problems))

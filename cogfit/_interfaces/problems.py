@@ -79,6 +79,12 @@ class Problems:
         """Points as they are evaluated: with whole numbers in the integer coordinates."""
         return np.where(self.integer, np.rint(x), x) if self.integer.any() else x
 
+    def flatten(self, which: Ints, points: Floats) -> tuple[Ints, Floats]:
+        """An array of problems `which` by points, as rows for `value`, within the bounds."""
+        rows = np.repeat(which, points.shape[1])
+        x = np.clip(points.reshape(-1, self.dimension), self.lower[rows], self.upper[rows])
+        return rows, self.rounded(x)
+
     def rng(self) -> np.random.Generator:
         """A fresh generator. Give each problem its own, so that batching changes nothing."""
         return np.random.default_rng(self.seed)

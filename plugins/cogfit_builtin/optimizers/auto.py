@@ -22,8 +22,6 @@ STEPPED_RUNS = 4
 HOPS, HOP_LENGTH = 12, 1.2
 NEAREST_OPTIMA, DISTINCT_OPTIMA = 3, 12
 IMPROVEMENT = 1e-3
-#: Bounds the memory of one batch of searches.
-LANES_AT_ONCE = 32_768
 
 
 @attrs.frozen
@@ -62,7 +60,7 @@ class Auto(Optimizer):
             return solutions
         everyone = np.arange(len(problems))
         shared = np.broadcast_to(optima, (len(problems), *optima.shape))
-        values = problems.value(*_flatten(problems, everyone, shared)).reshape(len(problems), -1)
+        values = problems.value(*problems.flatten(everyone, shared)).reshape(len(problems), -1)
         nearest = optima[np.argsort(values, axis=1, kind="stable")[:, :NEAREST_OPTIMA]]
         distinct = shared[:, _farthest_apart(problems, optima)]
         best = solutions.merge(
@@ -113,21 +111,10 @@ def _starts(problems: Problems, which: Ints, first: int, count: int) -> Floats:
     return low + unit * (high - low)
 
 
-def _flatten(problems: Problems, which: Ints, points: Floats) -> tuple[Ints, Floats]:
-    lanes = np.repeat(which, points.shape[1])
-    x = points.reshape(-1, problems.dimension)
-    return lanes, np.clip(x, problems.lower[lanes], problems.upper[lanes])
-
-
 def _search(
     problems: Problems, which: Ints, starts: Floats, iterations: int = ROUGH_ITERATIONS
 ) -> Solutions:
-    """The best of a rough search from each start, for each of the problems `which`."""
-    lanes, x = _flatten(problems, which, starts)
-    batches = [slice(i, i + LANES_AT_ONCE) for i in range(0, len(lanes), LANES_AT_ONCE)]
-    return Solutions.join(
-        [ROUGH.descend(problems, lanes[b], x[b], iterations) for b in batches]
-    ).best(lanes)
+    return ROUGH.best_from(problems, which, starts, iterations)
 
 
 def _hop(problems: Problems, best: Solutions, which: Ints) -> Solutions:
