@@ -11,10 +11,10 @@ from cogfit._engine.dispatch import likelihood_of
 from cogfit._fitting.coverage import Coverage
 from cogfit._fitting.execution import Execution, Run
 from cogfit._fitting.job import FAILED, Columns, Job, Stage, rows_in
-from cogfit._fitting.redundancy import Direction, survey
+from cogfit._fitting.redundancy import Direction, flat_directions_to_fit
 from cogfit._fitting.space import Space
 from cogfit._interfaces.arrays import Bools, Floats
-from cogfit._interfaces.errors import CogfitError, ModelError, PluginError
+from cogfit._interfaces.errors import CogfitError, ModelError
 from cogfit._interfaces.optimizer import Optimizer
 from cogfit._model.model import Model
 
@@ -42,13 +42,7 @@ def estimate(
     """Each participant's best parameters. With `pin`, redundant ones are held where safe."""
     execution = execution or Execution()
     likelihood = likelihood_of(model, data)
-    directions, stepped = survey(likelihood, Space(likelihood.layout, data))
-    if stepped:
-        raise PluginError(
-            f"The likelihood of {model.name} moves in steps with {', '.join(stepped)}, so a search "
-            "that follows slopes would miss the best fit. Set `differentiable = False` in the "
-            "plugin that compares, rounds or takes the largest, or give it to `from_function`."
-        )
+    directions = flat_directions_to_fit(likelihood, Space(likelihood.layout, data))
     pinned = {d.anchor: d.pin for d in directions if pin and d.pin is not None}
     loose = {name for d in directions if d.anchor not in pinned for name in d.weights}
     names, k = likelihood.layout.names, len(likelihood.layout.free) - len(directions)

@@ -15,8 +15,9 @@ from cogfit._fitting.direction import Direction, Kind
 from cogfit._fitting.pinning import reluctance_to_pin, safe_pin
 from cogfit._fitting.space import Space
 from cogfit._interfaces.arrays import Bools, Floats, Ints
+from cogfit._interfaces.errors import PluginError
 
-__all__ = ["Direction", "flat_directions", "survey"]
+__all__ = ["Direction", "flat_directions", "flat_directions_to_fit"]
 
 POINTS, FAR_POINTS = 5, 8
 # Rounding leaves eigenvalues near 1e-15 in the information's correlation form. Real parameters
@@ -30,10 +31,23 @@ ROUNDING, ROUNDING_AT_THE_ENDS = 1e-8, 1e-6
 
 def flat_directions(likelihood: Likelihood, space: Space) -> tuple[Direction, ...]:
     """One direction for each rank that the free parameters lack."""
-    return survey(likelihood, space)[0]
+    return _survey(likelihood, space)[0]
 
 
-def survey(likelihood: Likelihood, space: Space) -> tuple[tuple[Direction, ...], list[str]]:
+def flat_directions_to_fit(likelihood: Likelihood, space: Space) -> tuple[Direction, ...]:
+    """The same, for a search, which must not follow the slopes of a likelihood that has none."""
+    directions, stepped = _survey(likelihood, space)
+    if stepped:
+        raise PluginError(
+            f"The likelihood of {likelihood.model.name} moves in steps with {', '.join(stepped)}, "
+            "so a search that follows slopes would miss the best fit. Set `differentiable = False` "
+            "in the plugin that compares, rounds or takes the largest, or give it to "
+            "`from_function`."
+        )
+    return directions
+
+
+def _survey(likelihood: Likelihood, space: Space) -> tuple[tuple[Direction, ...], list[str]]:
     """The flat directions, and the parameters that act in steps without saying so."""
     if not space.names or not likelihood.data.scored.any():
         return (), []

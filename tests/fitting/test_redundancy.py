@@ -238,6 +238,8 @@ def test_a_plugin_that_moves_in_steps_must_say_so(data):
     learner = Custom((RATE,), lambda p, m, trial: (m == m.max()).astype(float))
     with pytest.raises(cogfit.PluginError, match=r"steps with rate.*differentiable = False"):
         cogfit.fit(Model(learner, "softmax"), data)
+    with pytest.raises(cogfit.PluginError, match=r"steps with rate.*differentiable = False"):
+        cogfit.fit_group(Model(learner, "softmax"), data)
 
 
 def test_a_function_that_moves_in_steps_says_so_and_is_searched_without_slopes(data):

@@ -9,7 +9,7 @@ from cogfit._data.dataset import Dataset
 from cogfit._engine.covariates import coded
 from cogfit._engine.dispatch import likelihood_of
 from cogfit._fitting.objective import Objective
-from cogfit._fitting.redundancy import Direction, flat_directions
+from cogfit._fitting.redundancy import Direction, flat_directions_to_fit
 from cogfit._fitting.space import Space
 from cogfit._inference.group.covariates import Covariates
 from cogfit._inference.group.design import designs_of
@@ -48,7 +48,7 @@ def hierarchy_of(
     positions = np.array(sorted(scored, key=labels.__getitem__))
     members = data.take(positions)
     likelihood = likelihood_of(coded(model, data), members)
-    directions = flat_directions(likelihood, Space(likelihood.layout, members))
+    directions = flat_directions_to_fit(likelihood, Space(likelihood.layout, members))
     for direction in directions:
         if direction.pin is None:
             raise ModelError(
